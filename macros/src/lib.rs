@@ -1,0 +1,1 @@
+//! The `#[gpm::main]` and `#[gpm::test]` attributes.

@@ -1,0 +1,1 @@
+//! An async runtime built on Go's G/P/M scheduler.
