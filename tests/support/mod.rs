@@ -1,0 +1,102 @@
+//! Helpers shared by the test binaries.
+//!
+//! Tests wait for events, never for a time. Each runs under [`watched`] (or [`run`], [`run_on`] or
+//! [`isolated`], which use it), so a hang fails that test by name and the others go on.
+
+// Each binary uses a different part.
+#![allow(dead_code, unused_imports)]
+
+mod probe;
+mod process;
+
+pub use probe::*;
+pub use process::*;
+
+use gpm::runtime::{Builder, Runtime};
+use std::any::Any;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{panic, thread};
+
+/// How long one event may take: far more than it needs, even on a loaded machine.
+pub const DEADLINE: Duration = Duration::from_secs(20);
+
+/// How long a whole test may take. Longer than [`DEADLINE`], whose failures say more.
+const WATCHDOG: Duration = Duration::from_secs(30);
+
+/// A time that no test lives to see.
+pub const HOUR: Duration = Duration::from_secs(3600);
+
+pub const fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// The harness names each test's thread after the test.
+fn test_name() -> String {
+    let current = thread::current();
+    current.name().expect("not on a test's thread").to_owned()
+}
+
+/// Runs `test` on a fresh thread, and fails if it hangs.
+pub fn watched(test: impl FnOnce() + Send + 'static) {
+    let name = test_name();
+    let (running, ended) = mpsc::channel::<()>();
+    let body = thread::Builder::new().name(name.clone()).spawn(move || {
+        let _running = running;
+        test();
+    });
+    let body = body.unwrap();
+    if ended.recv_timeout(WATCHDOG) == Err(RecvTimeoutError::Timeout) {
+        panic!("{name} hung: still running after {WATCHDOG:?}");
+    }
+    if let Err(panic) = body.join() {
+        panic::resume_unwind(panic);
+    }
+}
+
+pub fn builder(procs: usize) -> Builder {
+    let mut builder = Builder::new();
+    builder.procs(procs);
+    builder
+}
+
+pub fn runtime(procs: usize) -> Runtime {
+    builder(procs).build().unwrap()
+}
+
+/// A runtime with retaking off, where sysmon cannot cover for an unfair scheduler.
+pub fn runtime_without_retaking(procs: usize) -> Runtime {
+    builder(procs).max_retaken_threads(0).build().unwrap()
+}
+
+/// Runs `test` in `block_on` of a new runtime, under the watchdog.
+pub fn run(procs: usize, test: impl AsyncFnOnce() + Send + 'static) {
+    run_on(runtime(procs), test);
+}
+
+/// Runs `test` in `block_on` of `runtime` and then shuts it down, all under the watchdog.
+pub fn run_on(runtime: Runtime, test: impl AsyncFnOnce() + Send + 'static) {
+    watched(move || runtime.block_on(test()));
+}
+
+/// Blocks the thread until `condition` holds. It needs nothing from the runtime under test.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < DEADLINE, "gave up waiting until {what}");
+        thread::sleep(Duration::from_micros(500));
+    }
+}
+
+/// Gives something that must not happen the time to happen. A slow machine can only hide a fault.
+pub fn settle() {
+    thread::sleep(ms(50));
+}
+
+pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    match payload.downcast_ref::<String>() {
+        Some(message) => message,
+        None => payload.downcast_ref::<&str>().expect("a text payload"),
+    }
+}
