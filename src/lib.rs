@@ -1,1 +1,50 @@
-//! An async runtime built on Go's G/P/M scheduler.
+//! An async runtime built on Go's scheduler.
+//!
+//! A **G** is a task. A **P** is the right to run Gs, with a queue of them; there is one for each
+//! core. An **M** is a thread, which needs a P to run Gs. When a task blocks its thread, the P goes
+//! to another M, so one blocking task never stalls the rest.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! #[gpm::main(procs = 1)]
+//! async fn main() {
+//!     let stuck = gpm::spawn(async { std::thread::sleep(Duration::from_millis(100)) });
+//!     let quick = gpm::spawn(async { "not kept waiting" });
+//!     println!("{}", quick.await.unwrap());
+//!     stuck.await.unwrap();
+//! }
+//! ```
+//!
+//! Where Tokio has the same idea, gpm has its path and name. The package is `gpm-rt`.
+
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+// Each layer imports only from those above it.
+mod base;
+mod sys;
+
+mod g;
+
+mod netpoll;
+mod timer;
+
+mod sched;
+
+mod blocking;
+
+pub mod runtime;
+
+pub mod task;
+pub mod time;
+
+pub use futures::{join, try_join};
+pub use gpm_macros::{main, test};
+pub use runtime::block_on;
+pub use task::spawn;
+
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::runtime::entry::{main, test};
+}

@@ -1,0 +1,27 @@
+//! Time as one integer, so that a deadline fits in an atomic.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+/// Nanoseconds since the process first asked.
+pub(crate) type Nanos = u64;
+
+/// A deadline that does not come. Anything over 584 years away saturates to it.
+pub(crate) const NEVER: Nanos = Nanos::MAX;
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+pub(crate) fn now() -> Nanos {
+    at(Instant::now())
+}
+
+#[inline]
+pub(crate) fn at(instant: Instant) -> Nanos {
+    span(instant.saturating_duration_since(*EPOCH))
+}
+
+#[inline]
+pub(crate) const fn span(duration: Duration) -> Nanos {
+    let whole = duration.as_secs().saturating_mul(1_000_000_000);
+    whole.saturating_add(duration.subsec_nanos() as Nanos)
+}

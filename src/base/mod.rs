@@ -1,0 +1,28 @@
+//! Small tools that every layer uses and that know nothing of tasks.
+
+pub(crate) mod clock;
+mod paged_slab;
+pub(crate) mod sync;
+
+use std::panic::{self, AssertUnwindSafe};
+
+pub(crate) use paged_slab::PagedSlab;
+
+/// Runs user code whose panic has nobody to go to. The panic hook has already reported it.
+#[inline]
+pub(crate) fn contain(user_code: impl FnOnce()) {
+    let Err(payload) = panic::catch_unwind(AssertUnwindSafe(user_code)) else {
+        return;
+    };
+    // A payload's destructor is user code too. Leaking its own payload ends the regress.
+    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        std::mem::forget(second);
+    }
+}
+
+/// Wakes and empties `wakers`. Wakers are user code, so no lock may be held.
+pub(crate) fn wake_all(wakers: &mut Vec<std::task::Waker>) {
+    for waker in wakers.drain(..) {
+        contain(|| waker.wake());
+    }
+}

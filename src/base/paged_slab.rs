@@ -1,0 +1,95 @@
+//! A slab that gives memory back. In one `Slab`, a single live high key pins everything below it.
+
+use std::ops::{Index, IndexMut};
+
+use slab::Slab;
+
+/// Entries in a page: the most that one straggler can pin.
+const PAGE: usize = 1024;
+
+pub(crate) struct PagedSlab<T> {
+    pages: Vec<Slab<T>>,
+    /// Every page before this one is full. Filling from the front lets the others drain.
+    first_open: usize,
+}
+
+impl<T> Default for PagedSlab<T> {
+    fn default() -> Self {
+        Self { pages: Vec::new(), first_open: 0 }
+    }
+}
+
+impl<T> PagedSlab<T> {
+    #[inline]
+    pub(crate) fn insert(&mut self, value: T) -> usize {
+        while self.pages.get(self.first_open).is_some_and(|page| page.len() == PAGE) {
+            self.first_open += 1;
+        }
+        if self.first_open == self.pages.len() {
+            self.pages.push(Slab::new());
+        }
+        self.first_open * PAGE + self.pages[self.first_open].insert(value)
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, key: usize) -> T {
+        let number = key / PAGE;
+        let value = self.pages[number].remove(key % PAGE);
+        self.first_open = self.first_open.min(number);
+        // The page being filled is kept, or one entry coming and going would allocate each time.
+        if self.pages[number].is_empty() && number > self.first_open {
+            self.pages[number] = Slab::new();
+        }
+        if self.pages.get(number + 1).is_some_and(Slab::is_empty) {
+            self.pages[number + 1] = Slab::new();
+        }
+        value
+    }
+
+    pub(crate) fn get(&self, key: usize) -> Option<&T> {
+        self.pages.get(key / PAGE)?.get(key % PAGE)
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = &T> {
+        self.pages.iter().flatten().map(|(_, value)| value)
+    }
+}
+
+impl<T> Index<usize> for PagedSlab<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, key: usize) -> &T {
+        &self.pages[key / PAGE][key % PAGE]
+    }
+}
+
+impl<T> IndexMut<usize> for PagedSlab<T> {
+    #[inline]
+    fn index_mut(&mut self, key: usize) -> &mut T {
+        &mut self.pages[key / PAGE][key % PAGE]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_straggler_pins_only_its_own_page() {
+        for backwards in [false, true] {
+            let mut slab = PagedSlab::default();
+            let mut keys: Vec<_> = (0..20 * PAGE).map(|n| (slab.insert(n), n)).collect();
+            let (last_key, last) = keys.pop().unwrap();
+            if backwards {
+                keys.reverse();
+            }
+            for (key, n) in keys {
+                assert_eq!(slab.remove(key), n);
+            }
+            assert_eq!(slab[last_key], last);
+            assert!(slab.pages.iter().map(Slab::capacity).sum::<usize>() <= 2 * PAGE);
+            assert!(slab.insert(0) < PAGE);
+        }
+    }
+}

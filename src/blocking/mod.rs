@@ -1,0 +1,169 @@
+//! The pool of threads for calls that are known to block.
+//!
+//! Every queued job must get a thread of its own soon, since it may be what the running ones wait
+//! for. Waking a thread for each job would do that, at several microseconds a job. Instead one
+//! thread at a time is *on its way* to the queue. When it takes a job and others remain, it calls
+//! the next. Short jobs are thus run in batches by one thread, and long ones still fan out.
+
+use std::collections::VecDeque;
+use std::io;
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread::{self, Thread};
+use std::time::Instant;
+
+use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
+use crate::g::{self, JoinHandle, Kind, Runnable, budget};
+use crate::sched::{Role, Sched};
+
+pub(crate) struct Pool {
+    sched: Arc<Sched>,
+    max_threads: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Runnable>,
+    /// The latest is called first, so that the others stay idle long enough to retire.
+    sleepers: Vec<Arc<Sleeper>>,
+    threads: usize,
+    is_one_on_its_way: bool,
+    closed: bool,
+}
+
+struct Sleeper {
+    thread: Thread,
+    is_called: AtomicBool,
+}
+
+impl Sleeper {
+    /// The caller has taken it off the list.
+    fn call(&self) {
+        self.is_called.store(true, Release);
+        self.thread.unpark();
+    }
+}
+
+impl Pool {
+    pub(crate) fn new(sched: Arc<Sched>, max_threads: usize) -> Arc<Self> {
+        Arc::new(Self { sched, max_threads, state: Mutex::default() })
+    }
+
+    pub(crate) fn spawn<R: Send + 'static>(
+        self: &Arc<Self>,
+        job: impl FnOnce() -> R + Send + 'static,
+        site: &'static Location<'static>,
+    ) -> Result<JoinHandle<R>, JoinHandle<R>> {
+        let job = async move { budget::unlimited(job) };
+        let (g, join) = g::create(&self.sched.heap, Kind::Job, job, site);
+        if self.submit(g) { Ok(join) } else { Err(join) }
+    }
+
+    fn submit(self: &Arc<Self>, job: Runnable) -> bool {
+        let mut state = self.state.lock();
+        if state.closed {
+            return false;
+        }
+        state.queue.push_back(job);
+        self.send_thread(state);
+        true
+    }
+
+    /// Sends a thread to the queue if one is needed and the cap allows.
+    fn send_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        if state.queue.is_empty() || state.is_one_on_its_way {
+            return;
+        }
+        if let Some(sleeper) = state.sleepers.pop() {
+            state.is_one_on_its_way = true;
+            drop(state);
+            sleeper.call();
+        } else if state.threads < self.max_threads {
+            state.is_one_on_its_way = true;
+            state.threads += 1;
+            drop(state);
+            let pool = Arc::clone(self);
+            if let Err(cause) = self.sched.threads.spawn(Role::Blocking, move || pool.work()) {
+                self.thread_refused(&cause);
+            }
+        }
+    }
+
+    /// The jobs wait for the threads there are, as at the cap. With none, they fail.
+    fn thread_refused(&self, cause: &io::Error) {
+        let mut state = self.state.lock();
+        state.threads -= 1;
+        if let Some(sleeper) = state.sleepers.pop() {
+            drop(state);
+            return sleeper.call();
+        }
+        state.is_one_on_its_way = false;
+        if state.threads == 0 {
+            let jobs = std::mem::take(&mut state.queue);
+            drop(state);
+            for job in jobs {
+                job.fail(io::Error::new(cause.kind(), cause.to_string()));
+            }
+        }
+    }
+
+    fn work(self: &Arc<Self>) {
+        g::bind_thread_cache(&self.sched.heap);
+        let me = Arc::new(Sleeper { thread: thread::current(), is_called: AtomicBool::new(false) });
+        let mut was_called = true;
+        loop {
+            let mut state = self.state.lock();
+            if std::mem::take(&mut was_called) {
+                state.is_one_on_its_way = false;
+            }
+            if let Some(job) = state.queue.pop_front() {
+                self.send_thread(state);
+                let woken_again = job.run();
+                debug_assert!(woken_again.is_none(), "a job is ready at its first poll");
+                continue;
+            }
+            if state.closed {
+                return;
+            }
+            state.queue.shrink_to(self.max_threads);
+            state.sleepers.push(Arc::clone(&me));
+            drop(state);
+            was_called = self.sleep(&me);
+            if !was_called {
+                return;
+            }
+        }
+    }
+
+    /// Waits to be called; `false` if the thread has retired instead.
+    fn sleep(&self, me: &Arc<Sleeper>) -> bool {
+        let mut retire_at = Instant::now().checked_add(self.sched.keep_alive);
+        while !me.is_called.swap(false, Acquire) {
+            match retire_at.map(|at| at.checked_duration_since(Instant::now())) {
+                None => thread::park(),
+                Some(Some(left)) => thread::park_timeout(left),
+                Some(None) => {
+                    let mut state = self.state.lock();
+                    if let Some(place) = state.sleepers.iter().position(|s| Arc::ptr_eq(s, me)) {
+                        state.sleepers.remove(place);
+                        state.threads -= 1;
+                        return false;
+                    }
+                    // Off the list already, so the call is coming.
+                    retire_at = None;
+                }
+            }
+        }
+        true
+    }
+
+    /// Starts no more jobs. Those still queued are left for the scheduler's shutdown to cancel.
+    pub(crate) fn close(&self) {
+        let mut state = self.state.lock();
+        state.closed = true;
+        state.queue = VecDeque::new();
+        state.sleepers.drain(..).for_each(|sleeper| sleeper.call());
+    }
+}

@@ -1,0 +1,244 @@
+//! All the cells of one runtime: a slab of pages, which is both the shared free list and Go's
+//! `allgs`.
+//!
+//! Threads come here only with whole batches of cells (see [`super::cache`]). Each page has a mask
+//! of its free cells. A page with all of them free is kept as a spare, up to a bound, and beyond
+//! that goes back to the allocator.
+
+use std::alloc::Layout;
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::{Arc, Weak};
+
+use crossbeam_utils::CachePadded;
+
+use super::cell::Header;
+use super::page::{Class, PageRef};
+use super::runnable::RawG;
+use super::{Id, Runnable, Schedule, Status};
+use crate::base::PagedSlab;
+use crate::base::sync::Mutex;
+
+/// Empty pages kept for the next burst: room for about 20,000 small tasks.
+const SPARE_BYTES: usize = 2 << 20;
+
+/// A cell that holds no G. Whoever has this value may fill the cell.
+pub(super) struct FreeCell(NonNull<Header>);
+
+impl FreeCell {
+    /// # Safety
+    ///
+    /// The cell is dead, its stage and waker slot are empty, and nothing else refers to it.
+    #[inline]
+    pub(super) unsafe fn new(cell: NonNull<Header>) -> Self {
+        Self(cell)
+    }
+
+    #[inline]
+    pub(super) fn as_ptr(&self) -> NonNull<Header> {
+        self.0
+    }
+
+    #[inline]
+    pub(super) fn page(&self) -> PageRef {
+        // SAFETY: a page lives while any of its cells is out of the heap.
+        PageRef(unsafe { self.0.as_ref() }.page)
+    }
+}
+
+/// What a report says of a live G.
+pub(crate) struct Summary {
+    pub(crate) id: Id,
+    pub(crate) parent: Option<Id>,
+    pub(crate) site: &'static Location<'static>,
+}
+
+pub(crate) struct Heap {
+    pub(super) schedule_here: fn(Runnable) -> Result<(), Runnable>,
+    /// Weak, so that a forgotten waker keeps a page alive and not a whole runtime.
+    pub(super) scheduler: Weak<dyn Schedule>,
+    pages: CachePadded<Mutex<Pages>>,
+}
+
+struct Pages {
+    all: PagedSlab<Entry>,
+    /// For each class, the keys of the pages with some cells free but not all.
+    partial: [Vec<usize>; Class::COUNT],
+    /// For each class, the keys of the empty pages; then those of the empty unpooled ones.
+    spare: [Vec<usize>; Class::COUNT + 1],
+    spare_bytes: usize,
+    spare_limit: usize,
+    /// Walks in progress. No page is freed during one.
+    walkers: usize,
+}
+
+struct Entry {
+    page: PageRef,
+    free: u64,
+    /// The entry's place in its `partial` list, while it is in one.
+    position: usize,
+}
+
+const UNPOOLED: usize = Class::COUNT;
+
+impl Heap {
+    pub(crate) fn new<S: Schedule>(scheduler: Weak<S>) -> Arc<Self> {
+        let pages = Pages {
+            all: PagedSlab::default(),
+            partial: std::array::from_fn(|_| Vec::new()),
+            spare: std::array::from_fn(|_| Vec::new()),
+            spare_bytes: 0,
+            spare_limit: SPARE_BYTES,
+            walkers: 0,
+        };
+        let pages = CachePadded::new(Mutex::new(pages));
+        Arc::new(Self { schedule_here: S::schedule_here, scheduler, pages })
+    }
+
+    /// Adds at least one cell to `into`, and stops once it has `wanted`.
+    pub(super) fn take(self: &Arc<Self>, class: Class, wanted: usize, into: &mut Vec<FreeCell>) {
+        let mut pages = self.pages.lock();
+        while into.len() < wanted
+            && let Some(key) = pages.pop_open(class)
+        {
+            let entry = &mut pages.all[key];
+            hand_out(entry.page, std::mem::take(&mut entry.free), into);
+        }
+        drop(pages);
+        if into.is_empty() {
+            let page = self.register(PageRef::pooled(self, class));
+            hand_out(page, page.all_cells(), into);
+        }
+    }
+
+    /// A cell too large or too aligned for any class.
+    pub(super) fn take_unpooled(self: &Arc<Self>, cell: Layout) -> FreeCell {
+        FreeCell(self.register(PageRef::single(self, cell)).cell(0))
+    }
+
+    fn register(&self, page: PageRef) -> PageRef {
+        let mut pages = self.pages.lock();
+        let key = pages.all.insert(Entry { page, free: 0, position: 0 });
+        // SAFETY: the page is new, and others can find it only once the lock is released.
+        unsafe { page.set_key(key) };
+        page
+    }
+
+    /// Takes back cells of this heap.
+    pub(super) fn give_back(self: &Arc<Self>, cells: impl IntoIterator<Item = FreeCell>) {
+        self.change_and_trim(|pages| {
+            for cell in cells {
+                let page = cell.page();
+                debug_assert!(Arc::ptr_eq(&page.get().heap, self));
+                pages.mark_free(page, page.index_of(cell.0));
+            }
+        });
+    }
+
+    /// Stops keeping spare pages. Pages hold the heap, so this is what lets both go.
+    pub(crate) fn close(self: &Arc<Self>) {
+        self.change_and_trim(|pages| pages.spare_limit = 0);
+    }
+
+    /// The receiver is an `Arc` so that it outlives the pages freed here.
+    fn change_and_trim(self: &Arc<Self>, change: impl FnOnce(&mut Pages)) {
+        let mut pages = self.pages.lock();
+        change(&mut pages);
+        let excess: Vec<_> = std::iter::from_fn(|| pages.pop_excess()).collect();
+        drop(pages);
+        for page in excess {
+            // SAFETY: all its cells are free, it has left the slab, and no walk has a copy.
+            unsafe { page.free() };
+        }
+    }
+
+    /// Cancels every G: at once on this thread, or, for one being polled, when that poll ends.
+    pub(crate) fn cancel_all(self: &Arc<Self>) {
+        // SAFETY: the walk keeps the page alive.
+        self.walk(|cell| unsafe { RawG::cancel_if_live(cell) });
+    }
+
+    /// The Gs that a thread is running now.
+    pub(crate) fn running(self: &Arc<Self>) -> Vec<Summary> {
+        let mut found = Vec::new();
+        self.walk(|cell| {
+            // SAFETY: the walk keeps the page alive, and only atomics are read.
+            let g = unsafe { cell.as_ref() };
+            if matches!(g.state.status(), Status::Running | Status::Syscall) {
+                found.push(Summary { id: g.id(), parent: g.parent(), site: g.site() });
+            }
+        });
+        found
+    }
+
+    /// Visits every cell, free ones too, with no lock held. Cells may be reused meanwhile.
+    fn walk(self: &Arc<Self>, visit: impl FnMut(NonNull<Header>)) {
+        let mut pages = self.pages.lock();
+        pages.walkers += 1;
+        let snapshot: Vec<_> = pages.all.values().map(|entry| entry.page).collect();
+        drop(pages);
+        snapshot.into_iter().flat_map(PageRef::cells).for_each(visit);
+        self.change_and_trim(|pages| pages.walkers -= 1);
+    }
+}
+
+/// Pushes the cells of `mask` so that they pop in address order, which the CPU prefetches.
+fn hand_out(page: PageRef, mut mask: u64, into: &mut Vec<FreeCell>) {
+    while let Some(index) = mask.checked_ilog2() {
+        mask -= 1 << index;
+        into.push(FreeCell(page.cell(index as usize)));
+    }
+}
+
+impl Pages {
+    /// Partial pages go first, so that the spares can be let go.
+    fn pop_open(&mut self, class: Class) -> Option<usize> {
+        self.partial[class.index()].pop().or_else(|| self.pop_spare(class.index()))
+    }
+
+    fn pop_spare(&mut self, list: usize) -> Option<usize> {
+        let key = self.spare[list].pop()?;
+        self.spare_bytes -= self.all[key].page.bytes();
+        Some(key)
+    }
+
+    #[inline]
+    fn mark_free(&mut self, page: PageRef, index: usize) {
+        let key = page.get().key;
+        let list = page.get().class.map_or(UNPOOLED, Class::index);
+        let entry = &mut self.all[key];
+        let was_listed = entry.free != 0;
+        debug_assert!(entry.free & (1 << index) == 0, "a cell was freed twice");
+        entry.free |= 1 << index;
+
+        if entry.free == page.all_cells() {
+            let position = entry.position;
+            if was_listed {
+                self.partial[list].swap_remove(position);
+                if let Some(&moved) = self.partial[list].get(position) {
+                    self.all[moved].position = position;
+                }
+            }
+            self.spare[list].push(key);
+            self.spare_bytes += page.bytes();
+        } else if !was_listed {
+            entry.position = self.partial[list].len();
+            self.partial[list].push(key);
+        }
+    }
+
+    /// A page to free. The longest list gives it, so no class can hoard the allowance.
+    fn pop_excess(&mut self) -> Option<PageRef> {
+        let list = if self.walkers > 0 {
+            return None;
+        } else if !self.spare[UNPOOLED].is_empty() {
+            UNPOOLED
+        } else if self.spare_bytes > self.spare_limit {
+            (0..Class::COUNT).max_by_key(|&list| self.spare[list].len())?
+        } else {
+            return None;
+        };
+        let key = self.pop_spare(list)?;
+        Some(self.all.remove(key).page)
+    }
+}

@@ -1,0 +1,84 @@
+//! Task ids, and which task the thread is running.
+
+use std::cell::Cell;
+use std::fmt;
+use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::base::sync::per_thread;
+
+/// Ids that a thread takes at once, so that spawning rarely touches the shared counter.
+const BATCH: u64 = 1024;
+
+static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
+
+per_thread! {
+    static LAST_ISSUED: Cell<u64> = Cell::new(0);
+    static CURRENT: Cell<Option<Id>> = Cell::new(None);
+}
+
+/// Identifies a task. No two tasks of a process ever share one, but their order means nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Id(NonZeroU64);
+
+impl Id {
+    #[inline]
+    pub(super) fn issue() -> Self {
+        LAST_ISSUED.with(|last| {
+            if last.get().is_multiple_of(BATCH) {
+                last.set(NEXT_BATCH.fetch_add(BATCH, Relaxed));
+            }
+            let id = NonZeroU64::MIN.saturating_add(last.get());
+            last.set(id.get());
+            Self(id)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn from_bits(bits: u64) -> Option<Self> {
+        NonZeroU64::new(bits).map(Self)
+    }
+
+    #[inline]
+    pub(crate) fn to_bits(id: Option<Self>) -> u64 {
+        id.map_or(0, |id| id.0.get())
+    }
+
+    /// Runs `user_code`, which must not unwind, as this task.
+    #[inline]
+    pub(super) fn enter<R>(self, user_code: impl FnOnce() -> R) -> R {
+        let outer = CURRENT.with(|current| current.replace(Some(self)));
+        let result = user_code();
+        CURRENT.with(|current| current.set(outer));
+        result
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The id of the calling task.
+///
+/// # Panics
+///
+/// Outside a task. The future given to `block_on` is not a task; see [`try_id`].
+///
+/// ```
+/// # gpm::block_on(async {
+/// let task = gpm::spawn(async { gpm::task::id() });
+/// assert_eq!(task.id(), task.await.unwrap());
+/// # });
+/// ```
+#[track_caller]
+pub fn id() -> Id {
+    try_id().expect("gpm::task::id() was called outside a task")
+}
+
+/// The id of the calling task, or `None` outside one.
+#[inline]
+pub fn try_id() -> Option<Id> {
+    CURRENT.with(Cell::get)
+}

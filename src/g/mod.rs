@@ -1,0 +1,55 @@
+//! G: a task in a recycled cell.
+//!
+//! A cell is a [`cell::Header`] and then the future, later its outcome. Four kinds of value refer
+//! to one, and the [`state`] word counts each: the [`Runnable`] in a queue, the [`JoinHandle`],
+//! [`AbortHandle`]s and wakers. A G that is not dead needs no reference to stay alive, since
+//! shutdown finds it through the [`Heap`]. A dead cell with no references is recycled.
+//!
+//! This layer knows nothing of Ps and Ms. It hands woken Gs to a [`Schedule`].
+
+pub(crate) mod budget;
+mod cache;
+#[allow(unsafe_code)]
+mod cell;
+mod error;
+#[allow(unsafe_code)]
+mod heap;
+mod id;
+#[allow(unsafe_code)]
+mod join;
+#[allow(unsafe_code)]
+mod page;
+#[allow(unsafe_code)]
+mod runnable;
+#[allow(unsafe_code)]
+mod slot;
+mod state;
+#[allow(unsafe_code)]
+mod waker;
+
+#[cfg(all(test, gpm_loom))]
+pub(crate) mod models;
+
+pub(crate) use cache::{bind_thread_cache, flush_thread_cache};
+pub use error::JoinError;
+pub(crate) use heap::Heap;
+pub use id::{Id, id, try_id};
+pub use join::{AbortHandle, JoinHandle};
+pub(crate) use runnable::{Kind, Runnable, create};
+pub(crate) use slot::{RunnableCell, RunnableSlot};
+pub use state::Status;
+
+/// What a G needs from whoever runs it.
+pub(crate) trait Schedule: Send + Sync + 'static {
+    /// Queues `g` if the calling thread is one of its scheduler's own, else gives it back.
+    /// Such a thread keeps the scheduler alive, which saves a reference count on most wakes.
+    fn schedule_here(g: Runnable) -> Result<(), Runnable>
+    where
+        Self: Sized;
+
+    /// Queues `g` from any thread.
+    fn schedule(&self, g: Runnable);
+
+    /// Whether the running G `id` is in a blocking call.
+    fn is_in_syscall(&self, id: Id) -> bool;
+}

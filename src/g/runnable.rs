@@ -1,0 +1,230 @@
+//! The life of a G: how it is made, polled, finished and recycled.
+
+use std::io;
+use std::mem::ManuallyDrop;
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+
+use super::cell::{Cell, Header};
+use super::error::Ending;
+use super::heap::FreeCell;
+use super::page::Class;
+use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
+use super::{Heap, Id, JoinHandle, budget, cache, waker};
+use crate::base::contain;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Task,
+    /// A blocking job, which is ready at its first poll.
+    Job,
+}
+
+/// Makes a G. It runs once the caller has queued the `Runnable`.
+#[inline]
+pub(crate) fn create<F>(
+    heap: &Arc<Heap>,
+    kind: Kind,
+    future: F,
+    site: &'static Location<'static>,
+) -> (Runnable, JoinHandle<F::Output>)
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    let cell = match const { Class::of(Cell::<F>::LAYOUT) } {
+        Some(class) => cache::allocate(heap, class),
+        None => heap.take_unpooled(Cell::<F>::LAYOUT),
+    };
+    let g = RawG(cell.as_ptr());
+    // SAFETY: the cell is free and fits. `start` counts the two references made here.
+    unsafe {
+        Cell::occupy(g.0, future, site);
+        g.header().state.start(kind == Kind::Job);
+        (Runnable(g), JoinHandle::new(g))
+    }
+}
+
+/// A cell, in the hands of someone whom its state word counts. A copy is not counted again, and
+/// must not be used once that reference is released.
+#[derive(Clone, Copy)]
+pub(super) struct RawG(pub(super) NonNull<Header>);
+
+// SAFETY: `create` takes only `Send` futures and outputs, the state word gives each to one thread
+// at a time, and the rest of the header is atomic or constant.
+unsafe impl Send for RawG {}
+// SAFETY: as above.
+unsafe impl Sync for RawG {}
+
+impl RawG {
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: the holder's reference keeps the page alive.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(super) fn heap(&self) -> &Arc<Heap> {
+        // SAFETY: as in `header`.
+        &unsafe { self.header().page.as_ref() }.heap
+    }
+
+    /// # Safety
+    ///
+    /// A transition of this cell's state has just given the caller `duty`.
+    #[inline]
+    pub(super) unsafe fn discharge(self, duty: Duty) {
+        match duty {
+            Duty::None => {}
+            Duty::Enqueue => Runnable(self).schedule(),
+            // SAFETY: the last user of the stage and of the waker slot emptied it.
+            Duty::Recycle => cache::recycle(unsafe { FreeCell::new(self.0) }),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller has `reference`, and does not use it again.
+    #[inline]
+    pub(super) unsafe fn release(self, reference: Reference) {
+        // SAFETY: the duty is this cell's.
+        unsafe { self.discharge(self.header().state.release(reference)) }
+    }
+
+    /// # Safety
+    ///
+    /// The state word gives the slot to the caller.
+    #[inline]
+    pub(super) unsafe fn replace_join_waker(self, waker: Option<Waker>) -> Option<Waker> {
+        // SAFETY: the caller's promise.
+        self.header().join_waker.with_mut(|slot| unsafe { slot.replace(waker) })
+    }
+
+    /// Cancels whatever G the cell holds, if any.
+    ///
+    /// # Safety
+    ///
+    /// The cell's page stays alive during the call.
+    pub(super) unsafe fn cancel_if_live(cell: NonNull<Header>) {
+        // SAFETY: the header is valid. Seizing makes this thread the runner, a counted reference.
+        unsafe {
+            if cell.as_ref().state.seize() {
+                Self(cell).cancel(Ending::Cancelled);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller is the runner, and stops being so.
+    #[cold]
+    unsafe fn cancel(self, ending: Ending) {
+        // SAFETY: the runner may touch the stage, and `cancel` leaves an outcome there.
+        self.header().id().enter(|| unsafe {
+            budget::unlimited(|| (self.header().vtable().cancel)(self.0, ending));
+            self.finish();
+        });
+    }
+
+    /// # Safety
+    ///
+    /// The caller is the runner, has stored the outcome, and stops being the runner.
+    #[inline]
+    unsafe fn finish(self) {
+        match self.header().state.finish() {
+            AfterFinish::Left => {}
+            AfterFinish::WakeJoiner => {
+                // SAFETY: setting `DEAD` over `JOIN_WAKER` gave this thread the slot.
+                let joiner = unsafe { self.replace_join_waker(None) };
+                // SAFETY: this thread is still the runner.
+                unsafe { self.release(Reference::Runner) };
+                contain(|| joiner.into_iter().for_each(Waker::wake));
+            }
+            // SAFETY: with no `JoinHandle`, the outcome is the runner's.
+            AfterFinish::Unwanted => unsafe {
+                (self.header().vtable().drop_outcome)(self.0);
+                self.discharge(self.header().state.bury());
+            },
+        }
+    }
+}
+
+/// The right to poll a G once. Dropping it leaves the G for shutdown to cancel, and runs no user
+/// code.
+pub(crate) struct Runnable(pub(super) RawG);
+
+impl Runnable {
+    #[inline]
+    pub(crate) fn id(&self) -> Id {
+        self.0.header().id()
+    }
+
+    #[inline]
+    pub(crate) fn belongs_to(&self, heap: &Arc<Heap>) -> bool {
+        Arc::ptr_eq(self.0.heap(), heap)
+    }
+
+    #[inline]
+    fn schedule(self) {
+        if let Err(g) = (self.0.heap().schedule_here)(self)
+            && let Some(scheduler) = g.0.heap().scheduler.upgrade()
+        {
+            scheduler.schedule(g);
+        }
+    }
+
+    /// Becomes the runner of a G that is to be polled, or else deals with it.
+    #[inline]
+    fn begin(self) -> Option<RawG> {
+        let g = ManuallyDrop::new(self).0;
+        match g.header().state.begin_poll() {
+            BeforePoll::Poll => return Some(g),
+            // SAFETY: this thread is the runner.
+            BeforePoll::Cancel => unsafe { g.cancel(Ending::Cancelled) },
+            // SAFETY: the duty is this cell's.
+            BeforePoll::Stale(duty) => unsafe { g.discharge(duty) },
+        }
+        None
+    }
+
+    /// Polls the G, and gives it back if it was woken meanwhile. Never unwinds.
+    #[inline]
+    #[must_use]
+    pub(crate) fn run(self) -> Option<Runnable> {
+        let g = self.begin()?;
+        g.header().id().enter(|| {
+            let waker = waker::borrowed(g);
+            let mut cx = Context::from_waker(&waker);
+            // SAFETY: this thread is the runner, up to the one call that ends each path.
+            unsafe {
+                if budget::fresh(|| (g.header().vtable().poll)(g.0, &mut cx)).is_ready() {
+                    g.finish();
+                    return None;
+                }
+                match g.header().state.end_poll() {
+                    AfterPoll::Park => {}
+                    AfterPoll::Requeue => return Some(Runnable(g)),
+                    AfterPoll::Cancel => g.cancel(Ending::Cancelled),
+                }
+            }
+            None
+        })
+    }
+
+    /// Ends a job that no thread can run. Its destructors run here.
+    pub(crate) fn fail(self, cause: io::Error) {
+        if let Some(g) = self.begin() {
+            // SAFETY: this thread is the runner.
+            unsafe { g.cancel(Ending::NoThread(cause)) };
+        }
+    }
+}
+
+impl Drop for Runnable {
+    fn drop(&mut self) {
+        // SAFETY: this is that reference.
+        unsafe { self.0.release(Reference::Runnable) };
+    }
+}

@@ -1,0 +1,311 @@
+//! The state word: a G's status and every reference to its cell, changed in one atomic step.
+//!
+//! | Bits | Name | Meaning |
+//! |---|---|---|
+//! | 0 | `QUEUED` | A `Runnable` exists. There is never more than one |
+//! | 1 | `RUNNING` | One thread has the right to the future, to poll it or to drop it |
+//! | 2 | `WOKEN` | A wake came during this poll |
+//! | 3 | `DEAD` | The future is gone. Never cleared until the cell is reused |
+//! | 4 | `ABORTED` | The future is to be dropped, not polled again |
+//! | 5 | `JOIN_HANDLE` | The `JoinHandle` exists. Once `DEAD`, the outcome is its own |
+//! | 6 | `JOIN_WAKER` | The joiner's waker is stored for whoever sets `DEAD`. While clear, that slot is the `JoinHandle`'s |
+//! | 7 | `JOB` | This is a blocking job |
+//! | 12..34 | | Count of `AbortHandle`s |
+//! | 34..64 | | Count of wakers |
+//!
+//! Every transition is an `AcqRel` read-modify-write, so each owner of the future, the outcome or
+//! the free cell sees all that came before. A wake writes even when it changes nothing: the poll
+//! that follows must see what the waker did before it woke.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use crate::base::sync::AtomicU64;
+
+const QUEUED: u64 = 1 << 0;
+const RUNNING: u64 = 1 << 1;
+const WOKEN: u64 = 1 << 2;
+const DEAD: u64 = 1 << 3;
+const ABORTED: u64 = 1 << 4;
+const JOIN_HANDLE: u64 = 1 << 5;
+const JOIN_WAKER: u64 = 1 << 6;
+const JOB: u64 = 1 << 7;
+const ABORT_HANDLE: u64 = 1 << 12;
+const WAKER: u64 = 1 << 34;
+
+const ABORT_HANDLES: u64 = WAKER - ABORT_HANDLE;
+const WAKERS: u64 = !(WAKER - 1);
+const REFERENCES: u64 = QUEUED | RUNNING | JOIN_HANDLE | ABORT_HANDLES | WAKERS;
+
+/// What a task is doing, in Go's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Status {
+    /// In a run queue.
+    Runnable,
+    /// Being polled.
+    Running,
+    /// Waiting to be woken.
+    Waiting,
+    /// In a blocking call: a blocking job, `block_in_place`, or a poll that was found asleep.
+    Syscall,
+    /// Finished, panicked or cancelled.
+    Dead,
+}
+
+/// One reference to a cell.
+#[derive(Clone, Copy)]
+#[repr(u64)]
+pub(super) enum Reference {
+    Runnable = QUEUED,
+    Runner = RUNNING,
+    JoinHandle = JOIN_HANDLE,
+    AbortHandle = ABORT_HANDLE,
+    Waker = WAKER,
+}
+
+/// What the caller owes the cell after a transition.
+#[must_use]
+pub(super) enum Duty {
+    None,
+    /// Make the `Runnable` and queue it.
+    Enqueue,
+    /// That was the last reference to a dead cell.
+    Recycle,
+}
+
+#[must_use]
+pub(super) enum BeforePoll {
+    Poll,
+    Cancel,
+    /// Shutdown took the future while the G was queued.
+    Stale(Duty),
+}
+
+#[must_use]
+pub(super) enum AfterPoll {
+    Park,
+    Requeue,
+    Cancel,
+}
+
+#[must_use]
+pub(super) enum AfterFinish {
+    /// The outcome is the `JoinHandle`'s.
+    Left,
+    /// So too, and the caller takes the joiner's waker and then releases `Reference::Runner`.
+    WakeJoiner,
+    /// Nothing changed: the caller drops the outcome and then calls `bury`.
+    Unwanted,
+}
+
+/// The G died first, so the transition was not made.
+pub(super) struct Finished;
+
+pub(super) struct State(AtomicU64);
+
+impl State {
+    /// The state of a free cell.
+    pub(super) fn vacant() -> Self {
+        Self(AtomicU64::new(DEAD))
+    }
+
+    /// Starts a new G, with a `Runnable` and a `JoinHandle`.
+    #[inline]
+    pub(super) fn start(&self, is_job: bool) {
+        // Release: pairs with `seize`, the one reader that does not come through a queue.
+        self.0.store(QUEUED | JOIN_HANDLE | if is_job { JOB } else { 0 }, Release);
+    }
+
+    /// Applies `step` until it takes effect. `step` gives the next word, or `None` to leave it.
+    #[inline]
+    fn update<R>(&self, step: impl Fn(u64) -> (Option<u64>, R)) -> R {
+        let mut word = self.0.load(Acquire);
+        loop {
+            let (next, result) = step(word);
+            let Some(next) = next else { return result };
+            match self.0.compare_exchange_weak(word, next, AcqRel, Acquire) {
+                Ok(_) => return result,
+                Err(changed) => word = changed,
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn wake_by_ref(&self) -> Duty {
+        self.wake_releasing(0)
+    }
+
+    /// Wakes the G and gives up one waker.
+    #[inline]
+    pub(super) fn wake(&self) -> Duty {
+        self.wake_releasing(WAKER)
+    }
+
+    #[inline]
+    fn wake_releasing(&self, released: u64) -> Duty {
+        self.update(|word| {
+            let word = word - released;
+            if word & (DEAD | QUEUED) != 0 {
+                (Some(word), recycle_if_unused(word))
+            } else if word & RUNNING != 0 {
+                (Some(word | WOKEN), Duty::None)
+            } else {
+                (Some(word | QUEUED), Duty::Enqueue)
+            }
+        })
+    }
+
+    /// Spends the `Runnable`.
+    #[inline]
+    pub(super) fn begin_poll(&self) -> BeforePoll {
+        self.update(|word| {
+            debug_assert!(word & QUEUED != 0);
+            let word = word - QUEUED;
+            if word & (DEAD | RUNNING) != 0 {
+                (Some(word), BeforePoll::Stale(recycle_if_unused(word)))
+            } else if word & ABORTED != 0 {
+                (Some(word | RUNNING), BeforePoll::Cancel)
+            } else {
+                (Some(word | RUNNING), BeforePoll::Poll)
+            }
+        })
+    }
+
+    /// Ends a poll that returned `Pending`.
+    #[inline]
+    pub(super) fn end_poll(&self) -> AfterPoll {
+        self.update(|word| {
+            debug_assert!(word & (RUNNING | QUEUED | DEAD) == RUNNING);
+            if word & ABORTED != 0 {
+                (None, AfterPoll::Cancel)
+            } else if word & WOKEN != 0 {
+                (Some(word ^ (RUNNING | WOKEN | QUEUED)), AfterPoll::Requeue)
+            } else {
+                (Some(word - RUNNING), AfterPoll::Park)
+            }
+        })
+    }
+
+    /// Publishes the outcome that the runner has stored.
+    #[inline]
+    pub(super) fn finish(&self) -> AfterFinish {
+        self.update(|word| {
+            debug_assert!(word & (RUNNING | DEAD) == RUNNING);
+            if word & JOIN_HANDLE == 0 {
+                (None, AfterFinish::Unwanted)
+            } else if word & JOIN_WAKER != 0 {
+                (Some(word | DEAD), AfterFinish::WakeJoiner)
+            } else {
+                (Some(word ^ (RUNNING | DEAD)), AfterFinish::Left)
+            }
+        })
+    }
+
+    /// Ends a detached G.
+    #[inline]
+    pub(super) fn bury(&self) -> Duty {
+        if self.0.load(Acquire) & REFERENCES == RUNNING {
+            // Only `seize` can race with this store, and the flag it sets no longer matters.
+            self.0.store(DEAD, Relaxed);
+            return Duty::Recycle;
+        }
+        recycle_if_unused(self.0.fetch_xor(RUNNING | DEAD, AcqRel) ^ (RUNNING | DEAD))
+    }
+
+    /// Asks for the future to be dropped by whoever runs the G next.
+    pub(super) fn abort(&self) -> Duty {
+        self.update(|word| {
+            if word & (DEAD | ABORTED) != 0 {
+                (None, Duty::None)
+            } else if word & (RUNNING | QUEUED) != 0 {
+                (Some(word | ABORTED), Duty::None)
+            } else {
+                (Some(word | ABORTED | QUEUED), Duty::Enqueue)
+            }
+        })
+    }
+
+    /// Aborts without a queue's help, and tells whether the caller is now the runner.
+    ///
+    /// A queued G is taken too. Its `Runnable` may be in the hands of a waker that has yet to
+    /// push it, and that waker must not be left to run the destructors.
+    pub(super) fn seize(&self) -> bool {
+        self.update(|word| {
+            if word & DEAD != 0 {
+                (None, false)
+            } else {
+                (Some(word | ABORTED | RUNNING), word & RUNNING == 0)
+            }
+        })
+    }
+
+    /// Takes the slot of the joiner's waker back for the `JoinHandle`.
+    #[inline]
+    pub(super) fn claim_join_waker(&self) -> Result<(), Finished> {
+        self.update(|word| match word {
+            _ if word & DEAD != 0 => (None, Err(Finished)),
+            _ if word & JOIN_WAKER == 0 => (None, Ok(())),
+            _ => (Some(word - JOIN_WAKER), Ok(())),
+        })
+    }
+
+    /// Hands the filled slot to whoever finishes the G.
+    pub(super) fn publish_join_waker(&self) -> Result<(), Finished> {
+        self.unless_dead(|word| word | JOIN_WAKER)
+    }
+
+    /// Gives up the `JoinHandle` of a live G, whose waker slot is claimed and empty.
+    #[inline]
+    pub(super) fn detach(&self) -> Result<(), Finished> {
+        self.unless_dead(|word| word - JOIN_HANDLE)
+    }
+
+    #[inline]
+    fn unless_dead(&self, change: impl Fn(u64) -> u64) -> Result<(), Finished> {
+        self.update(|word| match word & DEAD {
+            0 => (Some(change(word)), Ok(())),
+            _ => (None, Err(Finished)),
+        })
+    }
+
+    #[inline]
+    pub(super) fn add_waker(&self) {
+        // Relaxed: the caller already has a reference, as in `Arc::clone`.
+        if self.0.fetch_add(WAKER, Relaxed) > u64::MAX / 2 {
+            // Only leaked wakers get here, and a wrapped count would free a cell in use.
+            std::process::abort();
+        }
+    }
+
+    pub(super) fn add_abort_handle(&self) {
+        self.update(|word| {
+            assert!(word & ABORT_HANDLES != ABORT_HANDLES, "too many AbortHandles for one task");
+            (Some(word + ABORT_HANDLE), ())
+        });
+    }
+
+    #[inline]
+    pub(super) fn release(&self, reference: Reference) -> Duty {
+        let reference = reference as u64;
+        if self.0.load(Acquire) & (REFERENCES | DEAD) == reference | DEAD {
+            // Nobody else can reach the cell, and a free cell need only read as dead.
+            return Duty::Recycle;
+        }
+        recycle_if_unused(self.0.fetch_sub(reference, AcqRel) - reference)
+    }
+
+    #[inline]
+    pub(super) fn status(&self) -> Status {
+        match self.0.load(Acquire) {
+            word if word & DEAD != 0 => Status::Dead,
+            word if word & (RUNNING | JOB) == RUNNING | JOB => Status::Syscall,
+            word if word & RUNNING != 0 => Status::Running,
+            word if word & QUEUED != 0 => Status::Runnable,
+            _ => Status::Waiting,
+        }
+    }
+}
+
+#[inline]
+fn recycle_if_unused(word: u64) -> Duty {
+    if word & (REFERENCES | DEAD) == DEAD { Duty::Recycle } else { Duty::None }
+}

@@ -1,0 +1,47 @@
+//! A G's waker: a pointer to the cell, counted in its state word.
+//!
+//! The count keeps the cell from being reused, so a late wake finds its own dead G and never the
+//! cell's next one. Waking runs no user code.
+
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use super::runnable::RawG;
+use super::state::Reference;
+
+/// A `static`, so that it has one address and `Waker::will_wake` can compare it.
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
+
+/// The waker for one poll. It is not counted: the runner's reference covers it.
+#[inline]
+pub(super) fn borrowed(g: RawG) -> ManuallyDrop<Waker> {
+    // SAFETY: the functions below keep `RawWaker`'s contract for a pointer to a cell.
+    ManuallyDrop::new(unsafe { Waker::new(g.0.as_ptr().cast(), &VTABLE) })
+}
+
+fn cell(data: *const ()) -> RawG {
+    RawG(NonNull::new(data.cast_mut().cast()).expect("a waker points to a cell"))
+}
+
+unsafe fn clone(data: *const ()) -> RawWaker {
+    cell(data).header().state.add_waker();
+    RawWaker::new(data, &VTABLE)
+}
+
+unsafe fn wake(data: *const ()) {
+    let g = cell(data);
+    // SAFETY: the duty is this cell's. An owned waker is a counted one.
+    unsafe { g.discharge(g.header().state.wake()) }
+}
+
+unsafe fn wake_by_ref(data: *const ()) {
+    let g = cell(data);
+    // SAFETY: the duty is this cell's.
+    unsafe { g.discharge(g.header().state.wake_by_ref()) }
+}
+
+unsafe fn drop(data: *const ()) {
+    // SAFETY: an owned waker is a counted one.
+    unsafe { cell(data).release(Reference::Waker) }
+}

@@ -1,0 +1,67 @@
+//! Ends the poller's wait when the earliest timer is due.
+//!
+//! The alarm only ever moves earlier, until it has rung and a thread is about to wait again. So
+//! arming a timer costs a system call only if the poller would otherwise sleep past it, and
+//! cancelling one never does: the alarm rings once for nothing.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use crate::base::clock::{self, NEVER, Nanos};
+use crate::base::sync::{AtomicU64, Mutex, fence};
+use crate::sys::PollTimer;
+
+pub(crate) struct Alarm {
+    /// Written only under the lock. Once in the past, it stays so until the next wait.
+    rings_at: AtomicU64,
+    timer: Mutex<PollTimer>,
+}
+
+impl Alarm {
+    pub(super) fn new(
+        registry: &mio::Registry,
+        token: mio::Token,
+        interrupt: &Arc<mio::Waker>,
+    ) -> io::Result<Self> {
+        let timer = Mutex::new(PollTimer::new(registry, token, interrupt)?);
+        Ok(Self { rings_at: AtomicU64::new(NEVER), timer })
+    }
+
+    /// Called after publishing `deadline` as the earliest of some P.
+    #[inline]
+    pub(crate) fn ring_by(&self, deadline: Nanos) {
+        // Pairs with the fence in `prepare_to_wait`: it sees the deadline, or this sees its reset.
+        fence(SeqCst);
+        if deadline < self.rings_at.load(Relaxed) {
+            self.advance(&self.timer.lock(), deadline, clock::now());
+        }
+    }
+
+    fn advance(&self, timer: &PollTimer, deadline: Nanos, now: Nanos) {
+        if deadline < self.rings_at.load(Relaxed) {
+            self.rings_at.store(deadline, Relaxed);
+            timer.set(Duration::from_nanos(deadline.saturating_sub(now)));
+        }
+    }
+
+    /// Sets the alarm for a blocking poll, and gives that poll's timeout.
+    pub(super) fn prepare_to_wait(&self, earliest: impl FnOnce() -> Nanos) -> Option<Duration> {
+        let timer = self.timer.lock();
+        let now = clock::now();
+        if self.rings_at.load(Relaxed) <= now {
+            self.rings_at.store(NEVER, Relaxed);
+        }
+        fence(SeqCst);
+        let earliest = earliest();
+        if earliest <= now {
+            return Some(Duration::ZERO);
+        }
+        self.advance(&timer, earliest, now);
+        match self.rings_at.load(Relaxed) {
+            NEVER => None,
+            rings_at => PollTimer::poll_timeout(Duration::from_nanos(rings_at - now)),
+        }
+    }
+}

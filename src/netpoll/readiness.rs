@@ -1,0 +1,202 @@
+//! One source's readiness, and who waits for it.
+//!
+//! mio is edge-triggered, so readiness is remembered until an operation shows that it is used up.
+//! An event may arrive between that operation and the clearing. Each event therefore advances a
+//! tick, and a clear takes effect only if the tick is still the one that the caller saw. The tick
+//! has 56 bits, so it does not come round however long the caller is held up.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::task::{Context, Poll, Waker};
+
+use slab::Slab;
+
+use super::{Interest, Ready, shut_down};
+use crate::base::sync::{AtomicU64, Mutex};
+
+/// The word is a `Ready` in the low bits, then this flag, then the tick.
+const SHUT_DOWN: u64 = 1 << 7;
+const TICK: u64 = 1 << 8;
+
+/// The two waits that the `poll_*` methods can make. Each remembers only its latest waker.
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+}
+
+impl Direction {
+    #[inline]
+    fn interest(self) -> Interest {
+        match self {
+            Self::Read => Interest::READABLE,
+            Self::Write => Interest::WRITABLE,
+        }
+    }
+}
+
+/// Readiness as a caller saw it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ReadyEvent {
+    /// The part that the caller asked about.
+    pub(crate) ready: Ready,
+    word: u64,
+}
+
+impl ReadyEvent {
+    /// All the readiness that the source had, asked about or not.
+    #[inline]
+    pub(super) fn whole(self) -> Ready {
+        Ready(self.word as u8) & Ready::ALL
+    }
+}
+
+pub(super) struct Readiness {
+    word: AtomicU64,
+    waiters: Mutex<Waiters>,
+}
+
+#[derive(Default)]
+struct Waiters {
+    by_direction: [Option<Waker>; 2],
+    /// An entry for each [`Wait`], kept until that future is dropped.
+    futures: Slab<(Interest, Option<Waker>)>,
+}
+
+impl Readiness {
+    pub(super) fn new(assumed: Ready) -> Self {
+        Self { word: AtomicU64::new(assumed.0.into()), waiters: Mutex::default() }
+    }
+
+    /// `None` if the caller has to wait.
+    #[inline]
+    pub(super) fn check(&self, interest: Interest) -> Option<io::Result<ReadyEvent>> {
+        let word = self.word.load(Acquire);
+        if word & SHUT_DOWN != 0 {
+            return Some(Err(shut_down()));
+        }
+        let ready = Ready(word as u8) & interest.mask();
+        (!ready.is_empty()).then_some(Ok(ReadyEvent { ready, word }))
+    }
+
+    /// Forgets `event.ready`, unless a newer event has come.
+    #[inline]
+    pub(super) fn clear(&self, event: ReadyEvent) {
+        let _ = self.word.fetch_update(AcqRel, Acquire, |word| {
+            (word / TICK == event.word / TICK).then_some(word & !u64::from(event.ready.0))
+        });
+    }
+
+    pub(super) fn set(&self, ready: Ready, woken: &mut Vec<Waker>) {
+        let _ = self.word.fetch_update(AcqRel, Acquire, |word| {
+            Some(word.wrapping_add(TICK) | u64::from(ready.0))
+        });
+        self.take_wakers(ready, woken);
+    }
+
+    pub(super) fn close(&self, woken: &mut Vec<Waker>) {
+        self.word.fetch_or(SHUT_DOWN, AcqRel);
+        self.take_wakers(Ready::ALL, woken);
+    }
+
+    fn take_wakers(&self, ready: Ready, woken: &mut Vec<Waker>) {
+        let mut waiters = self.waiters.lock();
+        for direction in [Direction::Read, Direction::Write] {
+            if ready.intersects(direction.interest().mask()) {
+                woken.extend(waiters.by_direction[direction as usize].take());
+            }
+        }
+        for (_, (interest, waker)) in &mut waiters.futures {
+            if ready.intersects(interest.mask()) {
+                woken.extend(waker.take());
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn poll(
+        &self,
+        cx: &Context<'_>,
+        direction: Direction,
+    ) -> Poll<io::Result<ReadyEvent>> {
+        self.poll_into(cx, direction.interest(), |all| &mut all.by_direction[direction as usize])
+    }
+
+    #[inline]
+    fn poll_into(
+        &self,
+        cx: &Context<'_>,
+        interest: Interest,
+        slot: impl FnOnce(&mut Waiters) -> &mut Option<Waker>,
+    ) -> Poll<io::Result<ReadyEvent>> {
+        if let Some(ready) = self.check(interest) {
+            return Poll::Ready(ready);
+        }
+        // Declared before the guard: cloning and dropping a waker are user code.
+        let mut waker = Some(cx.waker().clone());
+        let mut waiters = self.waiters.lock();
+        // `set` writes the word before it takes the lock, so it finds the waker or is seen here.
+        if let Some(ready) = self.check(interest) {
+            return Poll::Ready(ready);
+        }
+        std::mem::swap(slot(&mut waiters), &mut waker);
+        Poll::Pending
+    }
+
+    pub(super) fn wait(&self, interest: Interest) -> Wait<'_> {
+        Wait { readiness: self, interest, key: None }
+    }
+}
+
+/// Waits for readiness. Any number may wait on one source, and an event wakes them all.
+pub(super) struct Wait<'a> {
+    readiness: &'a Readiness,
+    interest: Interest,
+    key: Option<usize>,
+}
+
+impl Future for Wait<'_> {
+    type Output = io::Result<ReadyEvent>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { readiness, interest, key } = self.get_mut();
+        readiness.poll_into(cx, *interest, |waiters| {
+            let key = *key.get_or_insert_with(|| waiters.futures.insert((*interest, None)));
+            &mut waiters.futures[key].1
+        })
+    }
+}
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        let Some(key) = self.key else { return };
+        let mut waiters = self.readiness.waiters.lock();
+        let entry = waiters.futures.remove(key);
+        if waiters.futures.is_empty() {
+            // Each event walks the slab, vacant entries too.
+            waiters.futures.clear();
+        }
+        drop(waiters);
+        drop(entry);
+    }
+}
+
+#[cfg(all(test, not(gpm_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_between_a_failed_read_and_its_clear_are_kept_however_many() {
+        for events in [1, 1 << 8, 1 << 15, 1 << 16] {
+            let readiness = Readiness::new(Ready::READABLE);
+            let before_read = readiness.check(Interest::READABLE).unwrap().unwrap();
+            (0..events).for_each(|_| readiness.set(Ready::READABLE, &mut Vec::new()));
+            readiness.clear(before_read);
+
+            let kept = readiness.check(Interest::READABLE).expect("the event was lost");
+            readiness.clear(kept.unwrap());
+            assert!(readiness.check(Interest::READABLE).is_none());
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! A runtime's settings.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use super::{Handle, Runtime, env};
+use crate::sched::{Sched, ThreadOptions};
+
+/// More Ps than this only make the search for work slow.
+pub(super) const MAX_PROCS: usize = 1024;
+
+/// Of each kind: far more than the cores, far fewer than would exhaust the system.
+const DEFAULT_THREAD_CAP: usize = 512;
+
+/// Long enough that periodic work keeps its threads.
+const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+/// Configures a [`Runtime`]. Timers and I/O are always on.
+///
+/// ```
+/// let runtime = gpm::runtime::Builder::new().procs(4).thread_name("api").build()?;
+/// assert_eq!(runtime.handle().procs(), 4);
+/// # std::io::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Builder {
+    procs: Option<usize>,
+    max_blocking_threads: usize,
+    max_retaken_threads: usize,
+    keep_alive: Duration,
+    threads: ThreadOptions,
+}
+
+impl Builder {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self {
+            procs: None,
+            max_blocking_threads: DEFAULT_THREAD_CAP,
+            max_retaken_threads: DEFAULT_THREAD_CAP,
+            keep_alive: DEFAULT_KEEP_ALIVE,
+            threads: ThreadOptions::default(),
+        }
+    }
+
+    /// The number of Ps, from 1 to 1,024: how many tasks run at once while none blocks.
+    ///
+    /// The default is `GPM_MAXPROCS`, or else the CPUs that affinity and the cgroup quota allow.
+    /// One P is not mutual exclusion: a task whose P is retaken runs on beside the next.
+    pub fn procs(&mut self, procs: usize) -> &mut Self {
+        self.procs = Some(procs);
+        self
+    }
+
+    /// The most threads for [`spawn_blocking`](crate::task::spawn_blocking); further jobs queue.
+    /// At least 1, and 512 by default.
+    pub fn max_blocking_threads(&mut self, threads: usize) -> &mut Self {
+        self.max_blocking_threads = threads;
+        self
+    }
+
+    /// The most threads, beyond one for each P, that stay with a task whose P was retaken. At the
+    /// cap a stuck task keeps its P. The default is 512, and 0 turns retaking off.
+    pub fn max_retaken_threads(&mut self, threads: usize) -> &mut Self {
+        self.max_retaken_threads = threads;
+        self
+    }
+
+    /// The name of each thread that runs tasks or jobs.
+    pub fn thread_name(&mut self, name: impl Into<String>) -> &mut Self {
+        self.threads.name = Some(name.into());
+        self
+    }
+
+    /// The stack size, in bytes, of each such thread. The default is `std`'s.
+    pub fn thread_stack_size(&mut self, bytes: usize) -> &mut Self {
+        self.threads.stack_size = Some(bytes);
+        self
+    }
+
+    /// How long a spare thread of either kind stays idle before it retires; 10 s by default.
+    pub fn thread_keep_alive(&mut self, duration: Duration) -> &mut Self {
+        self.keep_alive = duration;
+        self
+    }
+
+    /// Runs `hook` first on each thread that runs tasks, jobs or their destructors.
+    /// If it panics, the thread goes on.
+    pub fn on_thread_start(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
+        self.threads.on_start = Some(Arc::new(hook));
+        self
+    }
+
+    /// Runs `hook` last on each such thread.
+    pub fn on_thread_stop(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
+        self.threads.on_stop = Some(Arc::new(hook));
+        self
+    }
+
+    /// Starts the runtime.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput`, naming the cause, for a bad setting or `GPM_*` variable; or the OS's error
+    /// if it refuses a thread or a descriptor.
+    pub fn build(&mut self) -> io::Result<Runtime> {
+        let procs = self.procs.or(env::max_procs()?).unwrap_or_else(|| {
+            std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_PROCS)
+        });
+        if !(1..=MAX_PROCS).contains(&procs) {
+            return Err(invalid(format!("procs({procs}): must be from 1 to {MAX_PROCS}")));
+        }
+        if self.max_blocking_threads == 0 {
+            return Err(invalid("max_blocking_threads(0): must be at least 1".into()));
+        }
+        if let Some(name) = self.threads.name.as_ref().filter(|name| name.contains('\0')) {
+            return Err(invalid(format!("thread_name({name:?}): must not contain a NUL")));
+        }
+
+        let (sched, ps) = Sched::new(procs, self.max_retaken_threads, self.keep_alive)?;
+        let handle = Handle::new(sched, self.max_blocking_threads);
+        // Made first, so that its drop ends the threads that did start.
+        let runtime = Runtime { handle: handle.clone(), patience: Duration::MAX };
+        let enter = Box::new(move |body: &mut dyn FnMut()| {
+            let _entered = handle.enter();
+            body();
+        });
+        runtime.handle.sched().start(ps, self.threads.clone(), enter).map_err(|cause| {
+            io::Error::new(cause.kind(), format!("could not start a thread: {cause}"))
+        })?;
+        Ok(runtime)
+    }
+}
+
+pub(super) fn invalid(message: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, message)
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("procs", &self.procs)
+            .field("max_blocking_threads", &self.max_blocking_threads)
+            .field("max_retaken_threads", &self.max_retaken_threads)
+            .field("thread_name", &self.threads.name)
+            .field("thread_stack_size", &self.threads.stack_size)
+            .field("thread_keep_alive", &self.keep_alive)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,25 @@
+//! The `GPM_*` variables. Spaces around a value are ignored, and an empty one counts as unset.
+
+use std::io;
+
+use super::builder::{MAX_PROCS, invalid};
+
+pub(super) fn max_procs() -> io::Result<Option<usize>> {
+    let allowed = format_args!("a whole number from 1 to {MAX_PROCS}");
+    read("GPM_MAXPROCS", allowed, |text| text.parse().ok().filter(|n| (1..=MAX_PROCS).contains(n)))
+}
+
+fn read<T>(
+    name: &str,
+    allowed: std::fmt::Arguments<'_>,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> io::Result<Option<T>> {
+    let value = std::env::var_os(name).unwrap_or_default();
+    match value.to_str().map(str::trim) {
+        Some("") => Ok(None),
+        text => match text.and_then(parse) {
+            None => Err(invalid(format!("{name}={value:?}: must be {allowed}"))),
+            parsed => Ok(parsed),
+        },
+    }
+}

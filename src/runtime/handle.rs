@@ -1,0 +1,162 @@
+//! A reference to a runtime.
+
+use std::fmt;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures::task::{FutureObj, Spawn, SpawnError};
+
+use super::{EnterGuard, block_on, box_if_large, context};
+use crate::blocking::Pool;
+use crate::g::{self, JoinHandle};
+use crate::sched::{self, Sched};
+
+/// A reference to a [`Runtime`](super::Runtime) that can be cloned and sent anywhere.
+///
+/// It does not keep the runtime running. A task spawned through it after shutdown is cancelled.
+#[derive(Clone)]
+pub struct Handle {
+    sched: Arc<Sched>,
+    pool: Arc<Pool>,
+}
+
+impl UnwindSafe for Handle {}
+impl RefUnwindSafe for Handle {}
+
+impl Handle {
+    pub(super) fn new(sched: Arc<Sched>, max_blocking_threads: usize) -> Self {
+        Self { pool: Pool::new(Arc::clone(&sched), max_blocking_threads), sched }
+    }
+
+    #[inline]
+    pub(crate) fn sched(&self) -> &Arc<Sched> {
+        &self.sched
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.sched, &other.sched)
+    }
+
+    pub(super) fn close(&self) {
+        // Destructors run here if the OS refuses a thread for them.
+        let _entered = self.enter();
+        // The pool goes first, so that every job it has accepted is there to be cancelled.
+        self.pool.close();
+        self.sched.close();
+    }
+
+    /// The runtime that this thread is in, or else the process's default runtime.
+    ///
+    /// # Panics
+    ///
+    /// If the default runtime has to start and [cannot](super::Builder::build).
+    pub fn current() -> Self {
+        context::with_current(Self::clone)
+    }
+
+    /// The runtime that this thread is in. It never falls back to the default runtime.
+    pub fn try_current() -> Result<Self, TryCurrentError> {
+        context::entered().ok_or(TryCurrentError(()))
+    }
+
+    /// Makes this the thread's current runtime until the guard is dropped.
+    pub fn enter(&self) -> EnterGuard<'_> {
+        context::enter(self)
+    }
+
+    /// The number of Ps.
+    pub fn procs(&self) -> usize {
+        self.sched.procs()
+    }
+
+    /// Runs `future` to its end on the calling thread, with this runtime as the current one.
+    ///
+    /// The future need not be `Send`. The thread runs no task meanwhile, so no stuck task can hold
+    /// it up. Inside a task this acts as [`block_in_place`](crate::task::block_in_place): other
+    /// tasks go on, but the other futures of the calling task do not.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        box_if_large!(future: F, Box::pin => self.block_on_unboxed(future))
+    }
+
+    pub(super) fn block_on_unboxed<F: Future>(&self, future: F) -> F::Output {
+        let _entered = self.enter();
+        let future = pin!(future);
+        sched::block_in_place(|| block_on::drive(future))
+    }
+
+    /// Starts a task on this runtime. See [`spawn`](crate::spawn).
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let site = Location::caller();
+        let spawned = box_if_large!(future: F, Box::pin => self.sched.spawn(future, site));
+        spawned.unwrap_or_else(|refused| self.cancel(refused))
+    }
+
+    /// Runs `job` on this runtime's pool. See [`spawn_blocking`](crate::task::spawn_blocking).
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(&self, job: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        let site = Location::caller();
+        let spawned = box_if_large!(job: F, Box::new => self.pool.spawn(job, site));
+        spawned.unwrap_or_else(|refused| self.cancel(refused))
+    }
+
+    /// As `spawn_blocking`, for a call that may never return and changes nothing that matters
+    /// once the runtime is gone. Shutdown does not wait for it.
+    #[track_caller]
+    pub(crate) fn spawn_abandonable<R: Send + 'static>(
+        &self,
+        call: impl FnOnce() -> R + Send + 'static,
+    ) -> JoinHandle<R> {
+        let threads = Arc::clone(&self.sched.threads);
+        self.spawn_blocking(move || threads.excuse(call))
+    }
+
+    /// Ends a task that was spawned after shutdown.
+    #[cold]
+    pub(crate) fn cancel<T>(&self, refused: JoinHandle<T>) -> JoinHandle<T> {
+        let _entered = self.enter();
+        refused.cancel_here();
+        g::flush_thread_cache(&self.sched.heap);
+        refused
+    }
+}
+
+impl Spawn for Handle {
+    fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
+        self.status()?;
+        drop(self.spawn(future));
+        Ok(())
+    }
+
+    fn status(&self) -> Result<(), SpawnError> {
+        if self.sched.is_closed() { Err(SpawnError::shutdown()) } else { Ok(()) }
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle").field("procs", &self.procs()).finish_non_exhaustive()
+    }
+}
+
+/// The error of [`Handle::try_current`]: the thread is in no runtime.
+#[derive(Debug)]
+pub struct TryCurrentError(());
+
+impl fmt::Display for TryCurrentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("this thread is not in a gpm runtime")
+    }
+}
+
+impl std::error::Error for TryCurrentError {}

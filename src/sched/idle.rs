@@ -1,0 +1,347 @@
+//! The idle protocol: how Ms go to sleep, and how work wakes them.
+//!
+//! Waking an M for each G would cost more than most Gs do. So a publisher wakes one only if a P
+//! is idle and no M is *spinning*, that is, looking for work with a P in hand. The price is a race:
+//! the spinner that the publisher relied on may be giving up. Both sides therefore write, fence
+//! and then read what the other wrote:
+//!
+//! ```text
+//! publisher:  push the G                      fence   read `spinning` and `idle_ps`
+//! M:          give up the P, stop spinning    fence   look at every queue again
+//! ```
+//!
+//! One of the fences is first, so one side sees the other. A spinner that finds work makes the
+//! same last look, since publishers may have relied on it for more than it took.
+//!
+//! One sleeping M waits in the poller and the others on their mailboxes. An M joins them under the
+//! same lock that takes its P, so a waker never starts a thread while one is on its way to sleep.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+use super::p::OwnedP;
+use crate::base::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, fence};
+
+pub(super) struct Idle {
+    procs: usize,
+    spinning: CachePadded<AtomicUsize>,
+    /// These two mirror `lists`, for reading without the lock.
+    idle_ps: AtomicUsize,
+    has_poller: AtomicBool,
+    lists: CachePadded<Mutex<Lists>>,
+    sysmon: Condvar,
+}
+
+struct Lists {
+    ps: Vec<OwnedP>,
+    /// The latest is woken first, so that the others stay idle long enough to retire.
+    parked: Vec<Arc<Mailbox>>,
+    poller: Poller,
+    /// M threads, those still starting and those without a P included.
+    ms: usize,
+    /// The OS refused a thread, and sysmon is to try again.
+    short_of_ms: bool,
+    sysmon_asleep: bool,
+    closed: bool,
+}
+
+enum Poller {
+    Vacant,
+    Waiting(Arc<Mailbox>),
+    /// It has mail. The post stays taken until it is out: a successor would block it at the door.
+    Leaving,
+}
+
+pub(super) enum Mail {
+    /// Run this P. The M is already counted as spinning.
+    Spin(OwnedP),
+    Exit,
+}
+
+/// Where a sleeping M is told what to do.
+#[derive(Default)]
+pub(super) struct Mailbox {
+    mail: Mutex<Option<Mail>>,
+    arrived: Condvar,
+}
+
+impl Mailbox {
+    pub(super) fn has_mail(&self) -> bool {
+        self.mail.lock().is_some()
+    }
+
+    pub(super) fn take(&self) -> Option<Mail> {
+        self.mail.lock().take()
+    }
+
+    pub(super) fn put(&self, mail: Mail) {
+        *self.mail.lock() = Some(mail);
+    }
+
+    fn wait(&self, timeout: Option<Duration>) -> Option<Mail> {
+        let (mut mail, mut timed_out) = (self.mail.lock(), false);
+        while mail.is_none() && !timed_out {
+            (mail, timed_out) = self.arrived.wait(mail, timeout);
+        }
+        mail.take()
+    }
+}
+
+/// What the caller must do to finish a wake.
+#[must_use]
+pub(super) enum Summons {
+    Nothing,
+    InterruptPoller,
+    /// Start a thread with `Mail::Spin`, or else call `thread_refused`.
+    NewThread(OwnedP),
+}
+
+/// Where an M that has no P is to wait.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Bed {
+    Poller,
+    /// On its mailbox; only so long, if it is a spare.
+    Parked {
+        is_spare: bool,
+    },
+}
+
+impl Idle {
+    /// Starts with each P on its way to a new, spinning M.
+    pub(super) fn new(procs: usize) -> Self {
+        let lists = Lists {
+            ps: Vec::with_capacity(procs),
+            parked: Vec::new(),
+            poller: Poller::Vacant,
+            ms: procs,
+            short_of_ms: false,
+            sysmon_asleep: false,
+            closed: false,
+        };
+        Self {
+            procs,
+            spinning: CachePadded::new(AtomicUsize::new(procs)),
+            idle_ps: AtomicUsize::new(0),
+            has_poller: AtomicBool::new(false),
+            lists: CachePadded::new(Mutex::new(lists)),
+            sysmon: Condvar::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn idle_ps(&self) -> usize {
+        self.idle_ps.load(Relaxed)
+    }
+
+    pub(super) fn spinning(&self) -> usize {
+        self.spinning.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn has_poller(&self) -> bool {
+        self.has_poller.load(Relaxed)
+    }
+
+    /// The publisher's side: call it after pushing a G where any M could take it.
+    #[inline]
+    pub(super) fn notify(&self) -> Summons {
+        fence(SeqCst);
+        self.summon_if_needed(false)
+    }
+
+    #[inline]
+    fn summon_if_needed(&self, prefer_poller: bool) -> Summons {
+        if self.idle_ps() == 0 || self.spinning() > 0 {
+            return Summons::Nothing;
+        }
+        self.summon(prefer_poller)
+    }
+
+    #[cold]
+    fn summon(&self, prefer_poller: bool) -> Summons {
+        let mut lists = self.lists.lock();
+        if self.spinning() > 0 {
+            return Summons::Nothing;
+        }
+        // Counted only once there is a P: publishers rely on every spinner that they can see.
+        let Some(p) = self.take_p(&mut lists) else { return Summons::Nothing };
+        self.spinning.fetch_add(1, Relaxed);
+
+        if let Poller::Waiting(poller) = &lists.poller
+            && (prefer_poller || lists.parked.is_empty())
+        {
+            poller.put(Mail::Spin(p));
+            lists.poller = Poller::Leaving;
+            Summons::InterruptPoller
+        } else if let Some(m) = lists.parked.pop() {
+            m.put(Mail::Spin(p));
+            drop(lists);
+            m.arrived.notify_one();
+            Summons::Nothing
+        } else {
+            lists.ms += 1;
+            Summons::NewThread(p)
+        }
+    }
+
+    fn take_p(&self, lists: &mut Lists) -> Option<OwnedP> {
+        if lists.closed {
+            return None;
+        }
+        let p = lists.ps.pop()?;
+        self.idle_ps.store(lists.ps.len(), Relaxed);
+        if std::mem::take(&mut lists.sysmon_asleep) {
+            self.sysmon.notify_one();
+        }
+        Some(p)
+    }
+
+    fn put_p(&self, lists: &mut Lists, p: OwnedP) {
+        lists.ps.push(p);
+        self.idle_ps.store(lists.ps.len(), Relaxed);
+    }
+
+    /// An idle P, for an M that is already awake.
+    pub(super) fn acquire(&self) -> Option<OwnedP> {
+        self.take_p(&mut self.lists.lock())
+    }
+
+    /// Makes the caller a spinner, if fewer than half the busy Ps have one.
+    pub(super) fn try_start_spinning(&self) -> bool {
+        let may_spin = 2 * self.spinning() < self.procs - self.idle_ps();
+        if may_spin {
+            self.spinning.fetch_add(1, Relaxed);
+        }
+        may_spin
+    }
+
+    /// For a spinner that has found work.
+    pub(super) fn stop_spinning(&self, has_work: impl FnOnce() -> bool) -> Summons {
+        self.spinning.fetch_sub(1, Relaxed);
+        self.look_again(false, has_work)
+    }
+
+    fn look_again(&self, prefer_poller: bool, has_work: impl FnOnce() -> bool) -> Summons {
+        fence(SeqCst);
+        if has_work() { self.summon_if_needed(prefer_poller) } else { Summons::Nothing }
+    }
+
+    /// For an M that has found no work. If the last look finds some, the mail is most likely its
+    /// own.
+    pub(super) fn give_up(
+        &self,
+        m: &Arc<Mailbox>,
+        p: OwnedP,
+        was_spinning: bool,
+        has_work: impl FnOnce() -> bool,
+    ) -> (Bed, Summons) {
+        let mut lists = self.lists.lock();
+        self.put_p(&mut lists, p);
+        let bed = self.assign_bed(&mut lists, m);
+        drop(lists);
+        if was_spinning {
+            self.spinning.fetch_sub(1, Relaxed);
+        }
+        (bed, self.look_again(bed == Bed::Poller, has_work))
+    }
+
+    /// For an M without a P. No last look is due: every P has an owner that will make one.
+    pub(super) fn acquire_or_rest(&self, m: &Arc<Mailbox>) -> Result<OwnedP, Bed> {
+        let mut lists = self.lists.lock();
+        self.take_p(&mut lists).ok_or_else(|| self.assign_bed(&mut lists, m))
+    }
+
+    fn assign_bed(&self, lists: &mut Lists, m: &Arc<Mailbox>) -> Bed {
+        if lists.closed {
+            m.put(Mail::Exit);
+        } else if matches!(lists.poller, Poller::Vacant) && !lists.ps.is_empty() {
+            lists.poller = Poller::Waiting(Arc::clone(m));
+            self.has_poller.store(true, Relaxed);
+            return Bed::Poller;
+        } else {
+            lists.parked.push(Arc::clone(m));
+        }
+        // A thread starts only when none is parked, so while there are spares all sleepers know.
+        Bed::Parked { is_spare: lists.ms > self.procs }
+    }
+
+    /// Frees a P whose M is blocked, and finds it an M if there is work or nobody is polling.
+    pub(super) fn hand_off(&self, p: OwnedP, has_work: impl FnOnce() -> bool) -> Summons {
+        let mut lists = self.lists.lock();
+        self.put_p(&mut lists, p);
+        let needs_poller = matches!(lists.poller, Poller::Vacant);
+        drop(lists);
+        self.look_again(false, || needs_poller || has_work())
+    }
+
+    /// Sleeps on `m`. A spare that stays idle for `keep_alive` is told to exit.
+    pub(super) fn park(&self, m: &Arc<Mailbox>, mut keep_alive: Option<Duration>) -> Mail {
+        loop {
+            if let Some(mail) = m.wait(keep_alive.take()) {
+                return mail;
+            }
+            let mut lists = self.lists.lock();
+            if lists.ms > self.procs
+                && let Some(place) = lists.parked.iter().position(|other| Arc::ptr_eq(other, m))
+            {
+                lists.parked.remove(place);
+                lists.ms -= 1;
+                return Mail::Exit;
+            }
+        }
+    }
+
+    /// Vacates the poller's post. Gives its mail, or else an idle P on the same terms.
+    pub(super) fn leave_poller(&self, m: &Mailbox) -> Option<Mail> {
+        let mut lists = self.lists.lock();
+        lists.poller = Poller::Vacant;
+        self.has_poller.store(false, Relaxed);
+        m.take().or_else(|| {
+            let p = self.take_p(&mut lists)?;
+            self.spinning.fetch_add(1, Relaxed);
+            Some(Mail::Spin(p))
+        })
+    }
+
+    /// Undoes a `Summons::NewThread`.
+    pub(super) fn thread_refused(&self, p: OwnedP) {
+        let mut lists = self.lists.lock();
+        self.put_p(&mut lists, p);
+        lists.ms -= 1;
+        self.spinning.fetch_sub(1, Relaxed);
+        lists.short_of_ms = true;
+    }
+
+    /// sysmon's sleep: for `tick`, or if that is `None` and every P is idle, until one is not.
+    /// Tells whether a thread has been refused since the last call.
+    pub(super) fn sysmon_sleep(&self, tick: Option<Duration>) -> bool {
+        let mut lists = self.lists.lock();
+        if tick.is_some() && !lists.closed {
+            lists = self.sysmon.wait(lists, tick).0;
+        } else {
+            lists.sysmon_asleep = lists.ps.len() == self.procs && !lists.short_of_ms;
+            while lists.sysmon_asleep && !lists.closed {
+                lists = self.sysmon.wait(lists, None).0;
+            }
+        }
+        std::mem::take(&mut lists.short_of_ms)
+    }
+
+    /// Tells every sleeper, now and later, to exit.
+    pub(super) fn close(&self) -> Summons {
+        let mut lists = self.lists.lock();
+        lists.closed = true;
+        self.sysmon.notify_one();
+        for m in lists.parked.drain(..) {
+            m.put(Mail::Exit);
+            m.arrived.notify_one();
+        }
+        let Poller::Waiting(poller) = &lists.poller else { return Summons::Nothing };
+        poller.put(Mail::Exit);
+        lists.poller = Poller::Leaving;
+        Summons::InterruptPoller
+    }
+}

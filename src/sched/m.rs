@@ -1,0 +1,131 @@
+//! M: a thread that runs Gs while it has a P, and sleeps while it has none.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::idle::{Bed, Mail, Mailbox};
+use super::p::OwnedP;
+use super::search::{Search, Work};
+use super::{Sched, seat};
+use crate::base::{clock, wake_all};
+use crate::g::{self, Runnable};
+use crate::sys::ThreadProbe;
+
+struct M<'s> {
+    sched: &'s Sched,
+    mailbox: Arc<Mailbox>,
+    thread: ThreadProbe,
+    search: Search<'s>,
+    /// Collected from timers and the poller, and not yet woken.
+    woken: Vec<Waker>,
+}
+
+/// The body of an M's thread. Its first P is in the mailbox.
+pub(super) fn run(sched: &Arc<Sched>, mailbox: Arc<Mailbox>) {
+    let thread = ThreadProbe::current();
+    g::bind_thread_cache(&sched.heap);
+    seat::occupy(sched, thread, || {
+        let mut m = M { sched, mailbox, thread, search: Search::new(sched), woken: Vec::new() };
+        m.run();
+        // Some may be for threads that outlive the runtime.
+        wake_all(&mut m.woken);
+    });
+}
+
+impl M<'_> {
+    /// Returns when the M is to exit.
+    fn run(&mut self) -> Option<()> {
+        let mut p = self.rest(Bed::Parked { is_spare: false })?;
+        while !self.sched.is_closed() {
+            p = match self.search.find_work(&mut p, &mut self.woken) {
+                Some(Work::Poll(g)) => self.poll(p, g).or_else(|| self.find_p())?,
+                Some(Work::Wake) => self.wake(p).or_else(|| self.find_p())?,
+                None => self.give_up(p)?,
+            };
+        }
+        None
+    }
+
+    /// `None` if the P was lost meanwhile.
+    #[inline]
+    fn poll(&mut self, p: OwnedP, g: Runnable) -> Option<OwnedP> {
+        let (mut p, woken_again) = seat::lend(p.lend(Some(g.id())), || g.run());
+        match (woken_again, &mut p) {
+            (None, _) => {}
+            (Some(g), Some(p)) => self.requeue(p, g),
+            (Some(g), None) => self.sched.inject(g),
+        }
+        p
+    }
+
+    #[inline]
+    fn requeue(&self, p: &mut OwnedP, g: Runnable) {
+        // A G that is alone runs again at once, and another M could only take it away.
+        let has_company = p.shared().queued() > 0 || p.shared().has_next();
+        p.push_back(g, &self.sched.global);
+        if has_company {
+            self.sched.notify();
+        }
+    }
+
+    /// Wakers are user code too, so the P is lent as for a poll.
+    fn wake(&mut self, p: OwnedP) -> Option<OwnedP> {
+        seat::lend(p.lend(None), || wake_all(&mut self.woken)).0
+    }
+
+    #[cold]
+    fn find_p(&mut self) -> Option<OwnedP> {
+        match self.sched.idle.acquire_or_rest(&self.mailbox) {
+            Ok(p) => Some(self.adopt(p, false)),
+            Err(bed) => self.rest(bed),
+        }
+    }
+
+    #[cold]
+    fn give_up(&mut self, p: OwnedP) -> Option<OwnedP> {
+        let sched = self.sched;
+        let was_spinning = self.search.abandon();
+        let (bed, summons) =
+            sched.idle.give_up(&self.mailbox, p, was_spinning, || sched.has_work());
+        sched.summon(summons);
+        self.rest(bed)
+    }
+
+    /// Sleeps until this M has a P again; `None` if it is to exit.
+    fn rest(&mut self, mut bed: Bed) -> Option<OwnedP> {
+        let idle = &self.sched.idle;
+        loop {
+            let mail = match bed {
+                Bed::Poller => self.wait_in_poller(),
+                Bed::Parked { is_spare } => {
+                    Some(idle.park(&self.mailbox, is_spare.then_some(self.sched.keep_alive)))
+                }
+            };
+            match mail {
+                Some(Mail::Spin(p)) => return Some(self.adopt(p, true)),
+                Some(Mail::Exit) => return None,
+                // Every P is busy, so the Gs go to the global queue.
+                None => wake_all(&mut self.woken),
+            }
+            match idle.acquire_or_rest(&self.mailbox) {
+                Ok(p) => return Some(self.adopt(p, false)),
+                Err(next) => bed = next,
+            }
+        }
+    }
+
+    fn wait_in_poller(&mut self) -> Option<Mail> {
+        let Self { sched, mailbox, woken, .. } = self;
+        while woken.is_empty() && !mailbox.has_mail() {
+            sched.netpoll.wait(|| mailbox.has_mail(), || sched.earliest_timer(), woken);
+            sched.fire_timers(clock::now(), woken);
+        }
+        sched.idle.leave_poller(mailbox)
+    }
+
+    fn adopt(&mut self, mut p: OwnedP, is_spinning: bool) -> OwnedP {
+        p.run_on(self.thread);
+        self.search.restart(is_spinning);
+        p
+    }
+}

@@ -1,0 +1,232 @@
+//! The scheduler: Ps, the Ms that run them, and sysmon, which moves a P when its M is stuck.
+//!
+//! [`search`] is the policy. The protocols that it rests on are in [`p`] (who owns a P), [`ring`]
+//! (stealing) and [`idle`] (sleeping and waking).
+
+mod global;
+mod idle;
+mod m;
+#[allow(unsafe_code)]
+mod p;
+#[allow(unsafe_code)]
+mod ring;
+mod search;
+mod seat;
+mod shutdown;
+mod strays;
+mod sysmon;
+mod threads;
+
+#[cfg(all(test, gpm_loom))]
+mod models;
+
+use std::io;
+use std::panic::Location;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, Weak};
+use std::task::Waker;
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+pub(crate) use seat::block_in_place;
+pub(crate) use threads::{Enter, Role, ThreadOptions, Threads};
+
+use crate::base::clock::{NEVER, Nanos};
+use crate::base::sync::{AtomicBool, fence};
+use crate::g::{self, Heap, Id, JoinHandle, Kind, Runnable, Schedule};
+use crate::netpoll::Netpoll;
+use crate::timer::{Timer, Timers};
+use global::GlobalQueue;
+use idle::{Idle, Mail, Mailbox, Summons};
+use p::{OwnedP, P};
+use strays::Strays;
+
+pub(crate) struct Sched {
+    pub(crate) heap: Arc<Heap>,
+    pub(crate) netpoll: Arc<Netpoll>,
+    pub(crate) threads: Arc<Threads>,
+    /// How long a spare thread stays idle before it retires.
+    pub(crate) keep_alive: Duration,
+    this: Weak<Self>,
+    ps: Box<[Arc<P>]>,
+    global: GlobalQueue,
+    idle: Idle,
+    strays: CachePadded<Strays>,
+    retakes: bool,
+    /// Whether an M has looked at the sockets since sysmon's last tick.
+    was_polled: CachePadded<AtomicBool>,
+    closed: AtomicBool,
+}
+
+/// The Ps of a scheduler that has no threads yet.
+pub(crate) struct Unstarted(Vec<OwnedP>);
+
+impl Sched {
+    pub(crate) fn new(
+        procs: usize,
+        max_retaken: usize,
+        keep_alive: Duration,
+    ) -> io::Result<(Arc<Self>, Unstarted)> {
+        let netpoll = Arc::new(Netpoll::new()?);
+        let timers = || Arc::new(Timers::new(Arc::clone(netpoll.alarm())));
+        let ps: Vec<_> = (0..procs).map(|index| OwnedP::new(index, timers())).collect();
+        let sched = Arc::new_cyclic(|this: &Weak<Self>| Self {
+            heap: Heap::new(this.clone()),
+            netpoll,
+            threads: Arc::default(),
+            keep_alive,
+            this: this.clone(),
+            ps: ps.iter().map(|p| Arc::clone(p.shared())).collect(),
+            global: GlobalQueue::default(),
+            idle: Idle::new(procs),
+            strays: CachePadded::new(Strays::new(procs, max_retaken)),
+            retakes: max_retaken > 0,
+            was_polled: CachePadded::default(),
+            closed: AtomicBool::new(false),
+        });
+        Ok((sched, Unstarted(ps)))
+    }
+
+    /// Starts sysmon and an M for each P. After an error the caller still has to `close`.
+    pub(crate) fn start(
+        self: &Arc<Self>,
+        Unstarted(ps): Unstarted,
+        options: ThreadOptions,
+        enter: Enter,
+    ) -> io::Result<()> {
+        self.threads.open(options, enter);
+        let sched = Arc::clone(self);
+        self.threads.spawn(Role::Sysmon, move || {
+            sysmon::run(&sched);
+            sched.serve_during_grace();
+        })?;
+        ps.into_iter().try_for_each(|p| self.start_m(p))
+    }
+
+    fn start_m(&self, p: OwnedP) -> io::Result<()> {
+        let sched = self.this.upgrade().expect("the caller holds the scheduler");
+        // The P travels by mail, so that it is not lost with the closure if the OS refuses.
+        let mailbox = Arc::new(Mailbox::default());
+        mailbox.put(Mail::Spin(p));
+        let its_mailbox = Arc::clone(&mailbox);
+        self.threads.spawn(Role::M, move || m::run(&sched, its_mailbox)).inspect_err(|_| {
+            if let Some(Mail::Spin(p)) = mailbox.take() {
+                self.idle.thread_refused(p);
+            }
+        })
+    }
+
+    pub(crate) fn procs(&self) -> usize {
+        self.ps.len()
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// Queues a new G. If the result is `Err`, the runtime is closed and the caller must cancel it.
+    #[inline]
+    pub(crate) fn spawn<F>(
+        &self,
+        future: F,
+        site: &'static Location<'static>,
+    ) -> Result<JoinHandle<F::Output>, JoinHandle<F::Output>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let (g, join) = g::create(&self.heap, Kind::Task, future, site);
+        if self.admit(g) { Ok(join) } else { Err(join) }
+    }
+
+    fn admit(&self, g: Runnable) -> bool {
+        if let Err(g) = seat::schedule(g) {
+            self.inject(g);
+        }
+        // Pairs with the fence in `reap`.
+        fence(SeqCst);
+        if self.is_closed() {
+            self.global.clear();
+            return false;
+        }
+        true
+    }
+
+    /// Arms a timer on this thread's P. Gives the waker back if the runtime has shut down.
+    #[inline]
+    pub(crate) fn arm_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
+        let mut waker = Some(waker);
+        let mut arm =
+            |timers: &Arc<Timers>| timers.arm(deadline, waker.take().expect("armed once"));
+        seat::with_timers(self, &mut arm)
+            .unwrap_or_else(|| arm(&self.ps[fastrand::usize(..self.ps.len())].timers))
+    }
+
+    fn inject(&self, g: Runnable) {
+        self.global.inject(g);
+        self.notify();
+    }
+
+    /// Called after pushing a G where any M could take it.
+    #[inline]
+    fn notify(&self) {
+        self.summon(self.idle.notify());
+    }
+
+    #[inline]
+    fn summon(&self, summons: Summons) {
+        match summons {
+            Summons::Nothing => {}
+            Summons::InterruptPoller => self.netpoll.interrupt(),
+            // After a refusal sysmon tries again.
+            Summons::NewThread(p) => drop(self.start_m(p)),
+        }
+    }
+
+    /// Frees a P whose M is blocked.
+    fn hand_off(&self, p: OwnedP) {
+        // Nobody looks in an idle P's slot.
+        if let Some(g) = p.shared().take_next() {
+            self.global.inject(g);
+        }
+        self.summon(self.idle.hand_off(p, || self.has_work()));
+    }
+
+    /// Whether there is a G that a spinner could take.
+    fn has_work(&self) -> bool {
+        !self.global.is_empty() || self.ps.iter().any(|p| p.queued() > 0)
+    }
+
+    fn earliest_timer(&self) -> Nanos {
+        self.ps.iter().map(|p| p.timers.earliest()).min().unwrap_or(NEVER)
+    }
+
+    fn fire_timers(&self, now: Nanos, woken: &mut Vec<Waker>) {
+        self.ps.iter().for_each(|p| p.timers.fire(now, woken));
+    }
+
+    fn poll_sockets(&self, woken: &mut Vec<Waker>) {
+        if self.netpoll.has_sources() {
+            self.netpoll.poll_now(woken);
+            if !self.was_polled.load(Relaxed) {
+                self.was_polled.store(true, Relaxed);
+            }
+        }
+    }
+}
+
+impl Schedule for Sched {
+    fn schedule_here(g: Runnable) -> Result<(), Runnable> {
+        seat::schedule(g)
+    }
+
+    fn schedule(&self, g: Runnable) {
+        self.inject(g);
+    }
+
+    fn is_in_syscall(&self, id: Id) -> bool {
+        self.strays.is_in_syscall(id)
+    }
+}

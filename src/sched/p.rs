@@ -1,0 +1,225 @@
+//! P: the right to run Gs, and the queues that go with it.
+//!
+//! # Ownership
+//!
+//! sysmon may give a P to another M in the middle of a poll, while the old M's user code goes on
+//! spawning and waking. So an M does not own its P during a poll: it lends it. One word holds a
+//! tick, which counts the loans, and a flag that is set during one. Whoever clears the flag has
+//! the P: the lender, for one push or at the end of the poll, or sysmon. The next loan has a new
+//! tick, so a lender that lost can never win again.
+//!
+//! [`OwnedP`] is the proof of having won, and the only way to push.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::global::GlobalQueue;
+use super::ring::Ring;
+use crate::base::sync::{AtomicBool, AtomicU64};
+use crate::g::{Id, Runnable, RunnableCell};
+use crate::sys::ThreadProbe;
+use crate::timer::Timers;
+
+const LENT: u64 = 1;
+const TICK: u64 = 2;
+
+#[repr(C)]
+pub(super) struct P {
+    /// Release when the flag is set and Acquire when it is cleared: each owner sees the last one's
+    /// pushes.
+    word: AtomicU64,
+    /// The LIFO slot, Go's `runnext`.
+    next: RunnableCell,
+    /// The G and the thread of the current loan.
+    running: AtomicU64,
+    thread: AtomicU64,
+    /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
+    nudged: AtomicBool,
+    pub(super) index: usize,
+    pub(super) timers: Arc<Timers>,
+    ring: Ring,
+}
+
+/// Names one loan of one P.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct LoanId {
+    p: usize,
+    tick: u64,
+}
+
+/// A P as sysmon saw it.
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    pub(super) loan: LoanId,
+    pub(super) is_lent: bool,
+    pub(super) running: Option<Id>,
+    pub(super) thread: ThreadProbe,
+}
+
+impl P {
+    #[inline]
+    pub(super) fn queued(&self) -> usize {
+        self.ring.len()
+    }
+
+    pub(super) fn has_next(&self) -> bool {
+        !self.next.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn take_next(&self) -> Option<Runnable> {
+        self.next.take()
+    }
+
+    #[inline]
+    pub(super) fn pop(&self) -> Option<Runnable> {
+        self.ring.pop()
+    }
+
+    pub(super) fn nudge(&self) {
+        self.nudged.store(true, Relaxed);
+    }
+
+    pub(super) fn sight(&self) -> Sighting {
+        let word = self.word.load(Acquire);
+        Sighting {
+            loan: LoanId { p: self.index, tick: word & !LENT },
+            is_lent: word & LENT != 0,
+            running: Id::from_bits(self.running.load(Relaxed)),
+            thread: ThreadProbe::from_bits(self.thread.load(Relaxed)),
+        }
+    }
+
+    /// Takes the P from its M, if `loan` is still going on.
+    pub(super) fn retake(self: &Arc<Self>, loan: LoanId) -> Option<OwnedP> {
+        self.end_loan(loan.tick).then(|| OwnedP { p: Arc::clone(self), tick: loan.tick })
+    }
+
+    #[inline]
+    fn end_loan(&self, tick: u64) -> bool {
+        self.word.compare_exchange(tick | LENT, tick, Acquire, Relaxed).is_ok()
+    }
+}
+
+/// A P that nobody else can push to or take away.
+pub(super) struct OwnedP {
+    p: Arc<P>,
+    tick: u64,
+}
+
+impl OwnedP {
+    pub(super) fn new(index: usize, timers: Arc<Timers>) -> Self {
+        let p = P {
+            word: AtomicU64::new(0),
+            next: RunnableCell::new(),
+            running: AtomicU64::new(0),
+            thread: AtomicU64::new(0),
+            nudged: AtomicBool::new(false),
+            index,
+            timers,
+            ring: Ring::new(),
+        };
+        Self { p: Arc::new(p), tick: 0 }
+    }
+
+    #[inline]
+    pub(super) fn shared(&self) -> &Arc<P> {
+        &self.p
+    }
+
+    /// Records which thread makes the loans from now on.
+    pub(super) fn run_on(&mut self, thread: ThreadProbe) {
+        self.p.thread.store(thread.to_bits(), Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn take_nudge(&mut self) -> bool {
+        let nudged = self.p.nudged.load(Relaxed);
+        if nudged {
+            self.p.nudged.store(false, Relaxed);
+        }
+        nudged
+    }
+
+    /// Puts `g` in the LIFO slot. Tells whether that pushed another G to where thieves look.
+    #[inline]
+    pub(super) fn push_next(&mut self, g: Runnable, global: &GlobalQueue) -> bool {
+        self.p.next.replace(g).map(|displaced| self.push_back(displaced, global)).is_some()
+    }
+
+    #[inline]
+    pub(super) fn push_back(&mut self, g: Runnable, global: &GlobalQueue) {
+        if let Err(g) = self.try_push_back(g) {
+            self.spill_and_push(g, global);
+        }
+    }
+
+    #[inline]
+    pub(super) fn try_push_back(&mut self, g: Runnable) -> Result<(), Runnable> {
+        // SAFETY: owning the P is owning its ring.
+        unsafe { self.p.ring.push(g) }
+    }
+
+    #[cold]
+    fn spill_and_push(&mut self, g: Runnable, global: &GlobalQueue) {
+        // SAFETY: as above, and `spill` is done with the half before the next push.
+        if let Some(half) = unsafe { self.p.ring.take_older_half() } {
+            global.spill(half);
+        }
+        self.push_back(g, global);
+    }
+
+    /// Moves half of `victim`'s ring to this P's, if that is empty. Gives how many.
+    pub(super) fn steal_from(&mut self, victim: &P) -> usize {
+        if victim.index == self.p.index || self.p.queued() > 0 {
+            return 0;
+        }
+        // SAFETY: just checked, and nobody else can push meanwhile.
+        unsafe { self.p.ring.steal_half(&victim.ring) }
+    }
+
+    /// Lends the P for the time that user code runs.
+    #[inline]
+    pub(super) fn lend(mut self, running: Option<Id>) -> LentP {
+        self.tick += TICK;
+        self.p.running.store(Id::to_bits(running), Relaxed);
+        self.p.word.store(self.tick | LENT, Release);
+        LentP(self)
+    }
+}
+
+/// A P that sysmon may have retaken by now.
+pub(super) struct LentP(OwnedP);
+
+impl LentP {
+    pub(super) fn loan(&self) -> LoanId {
+        LoanId { p: self.0.p.index, tick: self.0.tick }
+    }
+
+    #[inline]
+    pub(super) fn timers(&self) -> &Arc<Timers> {
+        &self.0.p.timers
+    }
+
+    /// As [`OwnedP::push_next`]; gives `g` back if the P was retaken.
+    #[inline]
+    pub(super) fn push_next(
+        &mut self,
+        g: Runnable,
+        global: &GlobalQueue,
+    ) -> Result<bool, Runnable> {
+        if !self.0.p.end_loan(self.0.tick) {
+            return Err(g);
+        }
+        let displaced = self.0.push_next(g, global);
+        // The tick stays: to sysmon this is still the same poll.
+        self.0.p.word.store(self.0.tick | LENT, Release);
+        Ok(displaced)
+    }
+
+    /// Ends the loan, or names it if the P was retaken.
+    #[inline]
+    pub(super) fn reclaim(self) -> Result<OwnedP, LoanId> {
+        if self.0.p.end_loan(self.0.tick) { Ok(self.0) } else { Err(self.loan()) }
+    }
+}

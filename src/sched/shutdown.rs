@@ -1,0 +1,99 @@
+//! Shutdown: cancel every G, let what is in progress finish, and join the threads.
+//!
+//! The Gs are cancelled on a thread of their own. Destructors are user code: they may block, which
+//! must not defeat `shutdown_timeout`, or wait on a timer, which someone else must then fire.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+use super::{Role, Sched, block_in_place};
+use crate::base::sync::fence;
+use crate::base::{clock, wake_all};
+use crate::g;
+
+/// How long timers and sockets go on working for the polls, jobs and destructors in progress.
+/// After that their waits fail, or a job that waits for a peer would hold up shutdown for ever.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// How often they are served in that time.
+const GRACE_TICK: Duration = Duration::from_micros(500);
+
+/// A wait longer than this looks like a hang, so it is explained.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+impl Sched {
+    /// Starts the shutdown, and returns at once.
+    pub(crate) fn close(self: &Arc<Self>) {
+        // sysmon stays while other threads do, so the reaper exists before it can learn of this.
+        let (go, wait_for_go) = std::sync::mpsc::channel::<()>();
+        let sched = Arc::clone(self);
+        let reaper = self.threads.spawn(Role::Reaper, move || {
+            let _ = wait_for_go.recv();
+            sched.reap();
+        });
+        self.closed.store(true, Relaxed);
+        self.summon(self.idle.close());
+        self.threads.close();
+        drop(go);
+        if reaper.is_err() {
+            self.reap();
+        }
+        g::flush_thread_cache(&self.heap);
+    }
+
+    fn reap(&self) {
+        // Pairs with the fence in `spawn`: the walk finds the new G, or its spawner sees `closed`.
+        fence(SeqCst);
+        self.heap.close();
+        self.heap.cancel_all();
+        self.global.clear();
+    }
+
+    /// sysmon's last task.
+    pub(super) fn serve_during_grace(&self) {
+        let started = Instant::now();
+        let mut woken = Vec::new();
+        while !self.threads.wait_until(1, GRACE_TICK) && started.elapsed() < GRACE {
+            self.netpoll.poll_now(&mut woken);
+            self.fire_timers(clock::now(), &mut woken);
+            wake_all(&mut woken);
+        }
+        self.netpoll.close(&mut woken);
+        self.ps.iter().for_each(|p| p.timers.close(&mut woken));
+        wake_all(&mut woken);
+    }
+
+    /// Waits up to `timeout` for a closed runtime's threads, unless called on one of them.
+    pub(crate) fn join(&self, timeout: Duration) {
+        if timeout.is_zero() || self.threads.include_caller() {
+            return;
+        }
+        block_in_place(|| {
+            let mut ended = self.threads.wait_until(0, timeout.min(PATIENCE));
+            if !ended && timeout > PATIENCE {
+                self.report_stragglers();
+                ended = self.threads.wait_until(0, timeout - PATIENCE);
+            }
+            if ended {
+                self.threads.join_ended();
+            }
+        });
+    }
+
+    fn report_stragglers(&self) {
+        let mut report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for:\n");
+        let running = self.heap.running();
+        for g in &running {
+            let parent = g.parent.map(|id| format!(" by task {id}")).unwrap_or_default();
+            let (file, line) = (g.site.file(), g.site.line());
+            report += &format!("  task {}, spawned at {file}:{line}{parent}\n", g.id);
+        }
+        if running.is_empty() {
+            report += "  a thread hook or a waker that has not returned\n";
+        }
+        // A closed stderr must not turn a slow shutdown into a panic.
+        let _ = std::io::stderr().write_all(report.as_bytes());
+    }
+}

@@ -1,0 +1,108 @@
+//! Strays: Ms that are still in a poll, but whose P has gone to another M.
+//!
+//! Their number is what bounds the threads. Sleeping ones are cheap and have a high cap. Computing
+//! ones compete for the cores, so theirs is low: overload must not multiply threads.
+
+use std::sync::Arc;
+
+use super::p::{LoanId, OwnedP, P, Sighting};
+use crate::base::sync::Mutex;
+use crate::g::Id;
+use crate::sys::ThreadProbe;
+
+/// Strays asked afresh, at 4 µs each, before a retake. One found asleep may be computing by now.
+const PROBES: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Activity {
+    Asleep,
+    Computing,
+}
+
+impl Activity {
+    pub(super) fn of(thread: ThreadProbe) -> Self {
+        if thread.is_asleep() { Self::Asleep } else { Self::Computing }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Cause {
+    Retaken(ThreadProbe, Activity),
+    /// In `block_in_place`. No cap applies, or waiters could starve what they await.
+    Declared,
+}
+
+struct Stray {
+    loan: LoanId,
+    running: Option<Id>,
+    cause: Cause,
+}
+
+pub(super) struct Strays {
+    list: Mutex<Vec<Stray>>,
+    max_retaken: usize,
+    max_computing: usize,
+}
+
+impl Strays {
+    pub(super) fn new(procs: usize, max_retaken: usize) -> Self {
+        Self { list: Mutex::default(), max_retaken, max_computing: (2 * procs).max(8) }
+    }
+
+    /// Retakes `p` if the caps allow it and the loan is still going on.
+    pub(super) fn retake(&self, p: &Arc<P>, seen: Sighting, activity: Activity) -> Option<OwnedP> {
+        // The lock is held across the retake, so that the old M finds its entry to remove.
+        let mut list = self.list.lock();
+        let (mut retaken, mut computing) = (0, usize::from(activity == Activity::Computing));
+        for stray in list.iter() {
+            if let Cause::Retaken(_, activity) = stray.cause {
+                retaken += 1;
+                computing += usize::from(activity == Activity::Computing);
+            }
+        }
+        if retaken >= self.max_retaken || computing > self.max_computing {
+            return None;
+        }
+        let p = p.retake(seen.loan)?;
+        let cause = Cause::Retaken(seen.thread, activity);
+        list.push(Stray { loan: seen.loan, running: seen.running, cause });
+        Some(p)
+    }
+
+    /// Looks again at what a few of the retaken threads are doing, starting from `cursor`.
+    pub(super) fn probe_some(&self, cursor: &mut usize) {
+        for _ in 0..PROBES {
+            let list = self.list.lock();
+            *cursor = cursor.checked_sub(1).unwrap_or(list.len().saturating_sub(1));
+            let Some(&Stray { loan, cause: Cause::Retaken(thread, _), .. }) = list.get(*cursor)
+            else {
+                continue;
+            };
+            drop(list);
+            let activity = Activity::of(thread);
+            if let Some(stray) = self.list.lock().get_mut(*cursor)
+                && stray.loan == loan
+                && let Cause::Retaken(_, known) = &mut stray.cause
+            {
+                *known = activity;
+            }
+        }
+    }
+
+    pub(super) fn declare(&self, loan: LoanId, running: Option<Id>) {
+        let mut list = self.list.lock();
+        list.retain(|stray| stray.loan != loan);
+        list.push(Stray { loan, running, cause: Cause::Declared });
+    }
+
+    pub(super) fn remove(&self, loan: LoanId) {
+        self.list.lock().retain(|stray| stray.loan != loan);
+    }
+
+    pub(super) fn is_in_syscall(&self, id: Id) -> bool {
+        self.list.lock().iter().any(|stray| {
+            stray.running == Some(id)
+                && matches!(stray.cause, Cause::Declared | Cause::Retaken(_, Activity::Asleep))
+        })
+    }
+}

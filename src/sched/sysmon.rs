@@ -1,0 +1,145 @@
+//! sysmon: the thread that notices an M stuck in one poll, and sees that nothing else waits for it.
+//!
+//! It needs no help from the Ms and costs them no clock read. A P that shows the same loan on two
+//! ticks is stuck. Its LIFO slot, which thieves leave alone, is moved to where they look. The P
+//! itself is retaken at once if its thread is asleep, and after a slice if it is computing while
+//! work has nowhere else to run.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::Sched;
+use super::p::{LoanId, P, Sighting};
+use super::strays::Activity;
+use crate::base::clock::{self, Nanos};
+use crate::base::wake_all;
+use crate::sys;
+
+/// The tick after a retake, since Gs that block tend to come together.
+const SHORTEST_TICK: Duration = Duration::from_micros(20);
+
+/// The tick doubles up to this, which costs well under 1% of a core.
+const LONGEST_TICK: Duration = Duration::from_millis(1);
+
+/// Ticks that stay shortest after a retake: time for the new M to start and get stuck in turn.
+const EAGER_TICKS: u32 = 10;
+
+/// How long a G may compute before its P is retaken. Go's time slice.
+const SLICE: Nanos = 10_000_000;
+
+/// Ticks with no poll at all before sysmon sleeps for good. Waking it costs more than a tick.
+const QUIET_TICKS: u32 = 2;
+
+struct Sysmon<'s> {
+    sched: &'s Sched,
+    /// For each P, the last loan seen and when it was first seen.
+    seen: Vec<(LoanId, Nanos)>,
+    probe_cursor: usize,
+    woken: Vec<Waker>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Finding {
+    Quiet,
+    Busy,
+    Retook,
+}
+
+/// Watches until the runtime is closed.
+pub(super) fn run(sched: &Sched) {
+    sys::sharpen_sleeps();
+    let seen = sched.ps.iter().map(|p| (p.sight().loan, 0)).collect();
+    let mut sysmon = Sysmon { sched, seen, probe_cursor: 0, woken: Vec::new() };
+    let (mut tick, mut eager_ticks, mut quiet_ticks) = (LONGEST_TICK, 0, 0);
+    while !sched.is_closed() {
+        let sleeps_for_good = quiet_ticks >= QUIET_TICKS;
+        let was_refused = sched.idle.sysmon_sleep((!sleeps_for_good).then_some(tick));
+        if was_refused {
+            sched.notify();
+        }
+        let finding = sysmon.tick();
+        quiet_ticks = if finding == Finding::Quiet && !was_refused { quiet_ticks + 1 } else { 0 };
+        if finding == Finding::Retook {
+            eager_ticks = EAGER_TICKS;
+        }
+        tick = if sched.idle.idle_ps() == sched.ps.len() {
+            eager_ticks = 0;
+            LONGEST_TICK
+        } else if sleeps_for_good || eager_ticks > 0 {
+            eager_ticks = eager_ticks.saturating_sub(1);
+            SHORTEST_TICK
+        } else {
+            (2 * tick).min(LONGEST_TICK)
+        };
+    }
+}
+
+impl Sysmon<'_> {
+    fn tick(&mut self) -> Finding {
+        let sched = self.sched;
+        let now = clock::now();
+        let mut finding = Finding::Quiet;
+        let mut any_stuck = false;
+        for p in &sched.ps {
+            let sighting = p.sight();
+            let (loan, since) = &mut self.seen[p.index];
+            if sighting.loan != *loan {
+                (*loan, *since) = (sighting.loan, now);
+                finding = finding.max(Finding::Busy);
+                p.nudge();
+            } else if sighting.is_lent {
+                let stuck_for = now - *since;
+                any_stuck = true;
+                finding = finding.max(self.relieve(p, sighting, stuck_for));
+            }
+        }
+        if !sched.idle.has_poller() && !sched.was_polled.swap(false, Relaxed) {
+            self.stand_in_for_poller(now, any_stuck);
+        }
+        if sched.idle.idle_ps() < sched.ps.len() { finding.max(Finding::Busy) } else { finding }
+    }
+
+    fn relieve(&mut self, p: &Arc<P>, sighting: Sighting, stuck_for: Nanos) -> Finding {
+        let sched = self.sched;
+        p.nudge();
+        if sched.idle.idle_ps() + sched.idle.spinning() > 0
+            && let Some(stranded) = p.take_next()
+        {
+            sched.inject(stranded);
+        }
+        if !sched.retakes {
+            return Finding::Busy;
+        }
+        let activity = Activity::of(sighting.thread);
+        if activity == Activity::Computing && (stuck_for < SLICE || !self.is_p_wanted(p)) {
+            return Finding::Busy;
+        }
+        sched.strays.probe_some(&mut self.probe_cursor);
+        let Some(p) = sched.strays.retake(p, sighting, activity) else { return Finding::Busy };
+        sched.hand_off(p);
+        Finding::Retook
+    }
+
+    fn is_p_wanted(&self, p: &P) -> bool {
+        let idle = &self.sched.idle;
+        idle.idle_ps() + idle.spinning() == 0
+            && (p.has_next() || self.sched.has_work() || !idle.has_poller())
+    }
+
+    /// Serves timers and sockets when no M does. Even with every P stuck at the cap, the threads
+    /// in `block_on` still get theirs.
+    fn stand_in_for_poller(&mut self, now: Nanos, any_stuck: bool) {
+        let sched = self.sched;
+        if any_stuck {
+            // An M that is woken for nothing goes on to wait in the poller.
+            sched.notify();
+        }
+        if sched.netpoll.has_sources() {
+            sched.netpoll.poll_now(&mut self.woken);
+        }
+        sched.fire_timers(now, &mut self.woken);
+        wake_all(&mut self.woken);
+    }
+}

@@ -1,0 +1,181 @@
+//! Starts a runtime's threads, and knows when the last has ended.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use slab::Slab;
+
+use crate::base::contain;
+use crate::base::sync::{Condvar, Mutex};
+
+pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
+
+/// Runs a thread's body with its runtime as the current one.
+pub(crate) type Enter = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+
+thread_local! {
+    /// The address of the `Threads` that started this thread.
+    static STARTED_BY: Cell<usize> = const { Cell::new(0) };
+}
+
+/// What users may say about the threads.
+#[derive(Clone, Default)]
+pub(crate) struct ThreadOptions {
+    pub(crate) name: Option<String>,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) on_start: Option<Hook>,
+    pub(crate) on_stop: Option<Hook>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    M,
+    Blocking,
+    Reaper,
+    /// It runs no task, so the options are not for it.
+    Sysmon,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::M => "gpm-m",
+            Self::Blocking => "gpm-blocking",
+            Self::Reaper => "gpm-shutdown",
+            Self::Sysmon => "gpm-sysmon",
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Threads {
+    state: Mutex<State>,
+    fewer: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` once closed, which also ends the cycle through the runtime that `Enter` holds.
+    setup: Option<Arc<(ThreadOptions, Enter)>>,
+    running: Slab<JoinHandle<()>>,
+    /// Running threads that shutdown does not wait for.
+    excused: usize,
+    /// Each thread that ends joins the one before, so only the last is left to join.
+    last_ended: Option<JoinHandle<()>>,
+}
+
+impl Threads {
+    pub(super) fn open(&self, options: ThreadOptions, enter: Enter) {
+        self.state.lock().setup = Some(Arc::new((options, enter)));
+    }
+
+    /// Refuses new threads from now on.
+    pub(super) fn close(&self) {
+        let setup = self.state.lock().setup.take();
+        drop(setup);
+    }
+
+    pub(crate) fn spawn(
+        self: &Arc<Self>,
+        role: Role,
+        body: impl FnOnce() + Send + 'static,
+    ) -> io::Result<()> {
+        // Held throughout, so that the thread finds its entry however soon it ends.
+        let mut state = self.state.lock();
+        let setup =
+            state.setup.clone().ok_or_else(|| io::Error::other("the runtime has shut down"))?;
+        let options = Some(&setup.0).filter(|_| role != Role::Sysmon);
+        let name = options.and_then(|options| options.name.clone());
+        let mut builder = thread::Builder::new().name(name.unwrap_or_else(|| role.name().into()));
+        if let Some(size) = options.and_then(|options| options.stack_size) {
+            builder = builder.stack_size(size);
+        }
+
+        let entry = state.running.vacant_entry();
+        let (threads, key) = (Arc::clone(self), entry.key());
+        entry.insert(builder.spawn(move || {
+            STARTED_BY.set(Arc::as_ptr(&threads).addr());
+            run_with_hooks(&setup, role, body);
+            contain(|| drop(setup));
+            threads.end(key);
+        })?);
+        Ok(())
+    }
+
+    fn end(&self, key: usize) {
+        let mut state = self.state.lock();
+        let own = state.running.remove(key);
+        let previous = state.last_ended.replace(own);
+        drop(state);
+        self.fewer.notify_all();
+        join(previous);
+    }
+
+    pub(super) fn include_caller(&self) -> bool {
+        STARTED_BY.get() == std::ptr::from_ref(self).addr()
+    }
+
+    /// Runs a call that may never return, on one of these threads, without holding up shutdown.
+    pub(crate) fn excuse<R>(&self, call: impl FnOnce() -> R) -> R {
+        struct Excuse<'a>(&'a Threads);
+        impl Drop for Excuse<'_> {
+            fn drop(&mut self) {
+                self.0.state.lock().excused -= 1;
+            }
+        }
+        debug_assert!(self.include_caller());
+        self.state.lock().excused += 1;
+        self.fewer.notify_all();
+        let _excuse = Excuse(self);
+        call()
+    }
+
+    /// Waits until at most `left` threads matter. Tells whether that came within `timeout`.
+    pub(super) fn wait_until(&self, left: usize, timeout: Duration) -> bool {
+        let deadline = Instant::now().checked_add(timeout);
+        let mut state = self.state.lock();
+        while state.running.len() - state.excused > left {
+            let remaining = deadline.map(|end| end.saturating_duration_since(Instant::now()));
+            if remaining == Some(Duration::ZERO) {
+                return false;
+            }
+            state = self.fewer.wait(state, remaining).0;
+        }
+        true
+    }
+
+    /// Joins the threads that have ended.
+    pub(super) fn join_ended(&self) {
+        let last = self.state.lock().last_ended.take();
+        join(last);
+    }
+}
+
+fn run_with_hooks((options, enter): &(ThreadOptions, Enter), role: Role, body: impl FnOnce()) {
+    let call = |hook: &Option<Hook>| {
+        if let Some(hook) = hook.as_ref().filter(|_| role != Role::Sysmon) {
+            contain(|| hook());
+        }
+    };
+    let mut body = Some(body);
+    enter(&mut || {
+        call(&options.on_start);
+        // User code's panics are caught closer to it. After one of the runtime's own, tasks would
+        // silently never run.
+        let body = std::panic::AssertUnwindSafe(body.take().expect("`enter` calls this once"));
+        if std::panic::catch_unwind(body).is_err() {
+            std::process::abort();
+        }
+        call(&options.on_stop);
+    });
+}
+
+fn join(thread: Option<JoinHandle<()>>) {
+    if let Some(thread) = thread {
+        // Its body cannot unwind.
+        let _ = thread.join();
+    }
+}

@@ -1,0 +1,88 @@
+//! Linux: a timerfd for precise timers, and `/proc` to tell a sleeping thread from a busy one.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::num::NonZeroU64;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use mio::unix::SourceFd;
+use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
+
+/// epoll raises a new edge for each arrival on a stream, whether or not it was read to the end.
+pub(crate) const SHORT_READ_DRAINS: bool = true;
+
+/// Adds urgent data to `interest`.
+pub(crate) fn with_priority(interest: mio::Interest) -> mio::Interest {
+    interest | mio::Interest::PRIORITY
+}
+
+/// Ends a blocking poll on time. The poll's own timeout is rounded up to a millisecond.
+pub(crate) struct PollTimer(OwnedFd);
+
+impl PollTimer {
+    pub(crate) fn new(
+        registry: &mio::Registry,
+        token: mio::Token,
+        _interrupt: &Arc<mio::Waker>,
+    ) -> io::Result<Self> {
+        let flags = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
+        let fd = rustix::time::timerfd_create(TimerfdClockId::Monotonic, flags)?;
+        // Each expiry is an edge, so the descriptor is never read.
+        registry.register(&mut SourceFd(&fd.as_raw_fd()), token, mio::Interest::READABLE)?;
+        Ok(Self(fd))
+    }
+
+    pub(crate) fn set(&self, delay: Duration) {
+        // Zero would disarm it.
+        let delay = delay.max(Duration::from_nanos(1));
+        let once = Itimerspec {
+            it_interval: Timespec::default(),
+            it_value: delay.try_into().expect("a delay is under 584 years"),
+        };
+        rustix::time::timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &once)
+            .expect("a timerfd takes any valid delay");
+    }
+
+    /// The timeout that a blocking poll needs besides this timer.
+    pub(crate) fn poll_timeout(_delay: Duration) -> Option<Duration> {
+        None
+    }
+}
+
+/// Lets one thread ask what another is doing.
+#[derive(Clone, Copy)]
+pub(crate) struct ThreadProbe(u64);
+
+impl ThreadProbe {
+    pub(crate) fn current() -> Self {
+        Self(rustix::thread::gettid().as_raw_nonzero().get() as u64)
+    }
+
+    pub(crate) fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// Whether the thread waits in the kernel. One that only waits for a core does not, which is
+    /// why its CPU clock cannot answer this. Unknown counts as not asleep.
+    pub(crate) fn is_asleep(self) -> bool {
+        // "tid (name) S ...": the name has at most 15 bytes, and may itself hold a ')'.
+        let mut line = [0; 64];
+        let read = File::open(format!("/proc/self/task/{}/stat", self.0))
+            .and_then(|mut stat| stat.read(&mut line));
+        let line = &line[..read.unwrap_or(0)];
+        let name_end = line.iter().rposition(|&byte| byte == b')');
+        matches!(name_end.and_then(|end| line.get(end + 2)), Some(b'S' | b'D'))
+    }
+}
+
+/// Stops the kernel from stretching this thread's timed waits by its default 50 µs.
+pub(crate) fn sharpen_sleeps() {
+    // On failure the waits are merely longer.
+    let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1_000));
+}

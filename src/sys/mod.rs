@@ -1,0 +1,9 @@
+//! What differs between operating systems. Each file gives the same names.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod platform;
+
+pub(crate) use platform::{
+    PollTimer, SHORT_READ_DRAINS, ThreadProbe, sharpen_sleeps, with_priority,
+};

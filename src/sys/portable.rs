@@ -1,0 +1,60 @@
+//! Other systems: timers are as fine as mio's timeout, and every stuck thread counts as computing.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// mio promises a new event only after `WouldBlock`.
+pub(crate) const SHORT_READ_DRAINS: bool = false;
+
+/// Urgent data has no event of its own here.
+pub(crate) fn with_priority(interest: mio::Interest) -> mio::Interest {
+    interest
+}
+
+/// Ends a blocking poll at once, so that it starts again with a shorter timeout.
+pub(crate) struct PollTimer(Arc<mio::Waker>);
+
+impl PollTimer {
+    pub(crate) fn new(
+        _registry: &mio::Registry,
+        _token: mio::Token,
+        interrupt: &Arc<mio::Waker>,
+    ) -> io::Result<Self> {
+        Ok(Self(Arc::clone(interrupt)))
+    }
+
+    pub(crate) fn set(&self, _delay: Duration) {
+        self.0.wake().expect("the poller's waker is open");
+    }
+
+    /// The timeout that a blocking poll needs besides this timer.
+    pub(crate) fn poll_timeout(delay: Duration) -> Option<Duration> {
+        Some(delay)
+    }
+}
+
+/// Lets one thread ask what another is doing, which is not known here.
+#[derive(Clone, Copy)]
+pub(crate) struct ThreadProbe;
+
+impl ThreadProbe {
+    pub(crate) fn current() -> Self {
+        Self
+    }
+
+    pub(crate) fn from_bits(_bits: u64) -> Self {
+        Self
+    }
+
+    pub(crate) fn to_bits(self) -> u64 {
+        0
+    }
+
+    pub(crate) fn is_asleep(self) -> bool {
+        false
+    }
+}
+
+/// Timed waits have no slack to remove here.
+pub(crate) fn sharpen_sleeps() {}

@@ -1,0 +1,93 @@
+//! Tasks: starting them, awaiting them, and letting them block.
+
+pub mod coop;
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::task::Poll;
+
+pub use crate::g::{AbortHandle, Id, JoinError, JoinHandle, Status, id, try_id};
+use crate::runtime::{Handle, box_if_large, context};
+
+/// Starts a task on the current runtime, or outside any on the default one.
+///
+/// The task runs whether or not its handle is awaited. A panic ends only that task, and reaches
+/// whoever awaits the handle.
+///
+/// ```
+/// # gpm::block_on(async {
+/// let squares: Vec<_> = (1..=3).map(|n| gpm::spawn(async move { n * n })).collect();
+/// let mut sum = 0;
+/// for square in squares {
+///     sum += square.await.unwrap();
+/// }
+/// assert_eq!(sum, 14);
+/// # });
+/// ```
+#[inline]
+#[track_caller]
+pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    let site = Location::caller();
+    let spawned = box_if_large!(future: F, Box::pin => context::with_current(|handle| {
+        handle.sched().spawn(future, site).map_err(|refused| (handle.clone(), refused))
+    }));
+    spawned.unwrap_or_else(|(handle, refused)| handle.cancel(refused))
+}
+
+/// Runs a call that is known to block on a pool of threads apart from the Ps.
+///
+/// A task that blocks without this stalls no other task either, but it holds up its P until
+/// sysmon notices, and its own other futures throughout. A job that has started cannot be aborted,
+/// and shutdown waits for it.
+///
+/// ```
+/// # gpm::block_on(async {
+/// let here = gpm::task::spawn_blocking(|| std::fs::canonicalize(".")).await??;
+/// assert!(here.is_absolute());
+/// # std::io::Result::Ok(()) }).unwrap();
+/// ```
+#[track_caller]
+pub fn spawn_blocking<F, R>(job: F) -> JoinHandle<R>
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+{
+    let handle = Handle::current();
+    box_if_large!(job: F, Box::new => handle.spawn_blocking(job))
+}
+
+/// Runs a blocking call on this thread, after handing its P to another thread.
+///
+/// Unlike [`spawn_blocking`] the call may borrow. Other futures of the calling task, as in a
+/// `join!`, wait until it returns. Outside a task it simply makes the call.
+///
+/// ```
+/// # gpm::block_on(async { gpm::spawn(async {
+/// let mut numbers = vec![3, 1, 2];
+/// gpm::task::block_in_place(|| numbers.sort());
+/// assert_eq!(numbers, [1, 2, 3]);
+/// # }).await }).unwrap();
+/// ```
+pub fn block_in_place<F, R>(blocking: F) -> R
+where
+    F: FnOnce() -> R,
+{
+    crate::sched::block_in_place(blocking)
+}
+
+/// Sends the task to the back of its P's queue. It is cancel-safe.
+pub async fn yield_now() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}

@@ -1,0 +1,122 @@
+//! Waiting for a moment to come.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::Instant;
+use crate::base::clock::{self, Nanos};
+use crate::g::budget;
+use crate::runtime::context;
+use crate::timer::Timer;
+
+/// Waits until `duration` has passed, counted from this call.
+///
+/// ```
+/// use gpm::time::{Duration, Instant, sleep};
+///
+/// # gpm::block_on(async {
+/// let start = Instant::now();
+/// sleep(Duration::from_micros(200)).await;
+/// assert!(start.elapsed() >= Duration::from_micros(200));
+/// # });
+/// ```
+#[inline]
+pub fn sleep(duration: Duration) -> Sleep {
+    sleep_until(Instant::now().saturating_add(duration))
+}
+
+/// Waits until `deadline`. One that has passed is ready at once.
+#[inline]
+pub fn sleep_until(deadline: Instant) -> Sleep {
+    Sleep { deadline, timer: None }
+}
+
+/// The future of [`sleep`] and [`sleep_until`]. It is cancel-safe, and dropping it frees its timer.
+///
+/// It binds to the current runtime, or else the default one, at its first poll. If that runtime
+/// shuts down, it binds again in the same way.
+///
+/// # Panics
+///
+/// If the runtime that it would bind to has shut down. It can neither fire early nor fail, and to
+/// wait for ever would hang the shutdown.
+#[must_use = "futures do nothing unless awaited"]
+pub struct Sleep {
+    deadline: Instant,
+    timer: Option<Timer>,
+}
+
+impl Sleep {
+    /// The moment at which it is ready.
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+
+    /// Whether the deadline has passed.
+    pub fn is_elapsed(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
+    /// Sets a new deadline, earlier or later, even after the old one has passed. A task that is
+    /// waiting on it is woken at the new deadline without polling again.
+    ///
+    /// ```
+    /// use gpm::time::{Duration, Instant, sleep};
+    ///
+    /// # gpm::block_on(async {
+    /// let mut idle = std::pin::pin!(sleep(Duration::from_secs(3600)));
+    /// idle.as_mut().reset(Instant::now() + Duration::from_millis(1));
+    /// idle.await;
+    /// # });
+    /// ```
+    pub fn reset(mut self: Pin<&mut Self>, deadline: Instant) {
+        self.deadline = deadline;
+        if let Some(timer) = &self.timer {
+            timer.reset(self.nanos());
+        }
+    }
+
+    #[inline]
+    fn nanos(&self) -> Nanos {
+        clock::at(self.deadline.into_std())
+    }
+
+    /// The clock alone decides, so no wake, stale or stray, can make it early.
+    pub(super) fn poll_elapsed(&mut self, waker: &Waker) -> Poll<()> {
+        if self.is_elapsed() {
+            self.timer = None;
+            return Poll::Ready(());
+        }
+        let deadline = self.nanos();
+        if self.timer.as_ref().is_none_or(|timer| timer.renew(deadline, waker).is_err()) {
+            let waker = waker.clone();
+            let armed = context::with_current(|handle| handle.sched().arm_timer(deadline, waker));
+            self.timer = armed.ok();
+            assert!(
+                self.timer.is_some(),
+                "a timer was awaited on a gpm runtime that has shut down"
+            );
+        }
+        Poll::Pending
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        budget::charge(cx, |cx| self.poll_elapsed(cx.waker()))
+    }
+}
+
+impl std::panic::UnwindSafe for Sleep {}
+impl std::panic::RefUnwindSafe for Sleep {}
+
+impl fmt::Debug for Sleep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sleep").field("deadline", &self.deadline).finish_non_exhaustive()
+    }
+}

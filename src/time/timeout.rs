@@ -1,0 +1,71 @@
+//! A deadline on any future.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+
+use super::error::Elapsed;
+use super::{Instant, Sleep, sleep, sleep_until};
+use crate::g::budget;
+
+/// Gives `future`'s output, or [`Elapsed`] once `duration` has passed, counted from this call.
+///
+/// The future is polled first, so one that is ready wins even after the deadline. A poll that
+/// blocks is not interrupted.
+pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
+    Timeout { future: future.into_future(), deadline: sleep(duration) }
+}
+
+/// As [`timeout`], with a deadline.
+pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
+    Timeout { future: future.into_future(), deadline: sleep_until(deadline) }
+}
+
+pin_project! {
+    /// The future of [`timeout`] and [`timeout_at`]. It is as cancel-safe as the one inside.
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct Timeout<F> {
+        #[pin]
+        future: F,
+        deadline: Sleep,
+    }
+}
+
+impl<F> Timeout<F> {
+    /// The future inside.
+    pub fn get_ref(&self) -> &F {
+        &self.future
+    }
+
+    /// The future inside.
+    pub fn get_mut(&mut self) -> &mut F {
+        &mut self.future
+    }
+
+    /// The future inside, without its deadline.
+    pub fn into_inner(self) -> F {
+        self.future
+    }
+}
+
+impl<F: Future> Future for Timeout<F> {
+    type Output = Result<F::Output, Elapsed>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        let had_budget = budget::has_remaining();
+        if let Poll::Ready(output) = this.future.poll(cx) {
+            return Poll::Ready(Ok(output));
+        }
+        // A future that spends the whole budget on each poll must still time out.
+        if !had_budget {
+            ready!(budget::poll_allowance(cx));
+        }
+        ready!(this.deadline.poll_elapsed(cx.waker()));
+        budget::spend();
+        Poll::Ready(Err(Elapsed(())))
+    }
+}

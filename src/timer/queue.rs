@@ -1,0 +1,182 @@
+//! Timers ordered by deadline: a four-ary heap whose entries know their place in it.
+//!
+//! A wheel would round deadlines to its tick. Knowing the place lets a timer be cancelled or moved
+//! at once, so reset timers leave no garbage behind.
+
+use std::task::Waker;
+
+use crate::base::PagedSlab;
+use crate::base::clock::{NEVER, Nanos};
+
+/// Four children share a cache line, and halve the depth of a binary heap.
+const ARITY: usize = 4;
+
+/// The heap's array keeps this many places however few are used.
+const KEPT_CAPACITY: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    heap: Vec<Node>,
+    /// An entry for each `Timer`; `None` once it has fired.
+    entries: PagedSlab<Option<Entry>>,
+    closed: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    deadline: Nanos,
+    key: usize,
+}
+
+struct Entry {
+    place: usize,
+    waker: Waker,
+}
+
+impl Queue {
+    #[inline]
+    pub(super) fn earliest(&self) -> Nanos {
+        self.heap.first().map_or(NEVER, |node| node.deadline)
+    }
+
+    pub(super) fn close(&mut self) {
+        self.closed = true;
+    }
+
+    /// Gives the new timer's key, or the waker back if the queue is closed.
+    #[inline]
+    pub(super) fn insert(&mut self, deadline: Nanos, waker: Waker) -> Result<usize, Waker> {
+        if self.closed {
+            return Err(waker);
+        }
+        let key = self.entries.insert(None);
+        self.link(Node { deadline, key }, waker);
+        Ok(key)
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, key: usize) -> Option<Waker> {
+        self.entries.remove(key).map(|entry| self.unlink(entry))
+    }
+
+    pub(super) fn pop_due(&mut self, now: Nanos) -> Option<Waker> {
+        let node = *self.heap.first().filter(|node| node.deadline <= now)?;
+        self.entries[node.key].take().map(|entry| self.unlink(entry))
+    }
+
+    pub(super) fn reschedule(&mut self, key: usize, deadline: Nanos) {
+        if let Some(entry) = &self.entries[key] {
+            self.settle(entry.place, Node { deadline, key });
+        }
+    }
+
+    pub(super) fn will_wake(&self, key: usize, waker: &Waker) -> bool {
+        self.entries[key].as_ref().is_some_and(|entry| entry.waker.will_wake(waker))
+    }
+
+    /// Stores `waker`, arming a fired timer again. Gives the waker that is left over.
+    pub(super) fn renew(
+        &mut self,
+        key: usize,
+        deadline: Nanos,
+        waker: Waker,
+    ) -> Result<Option<Waker>, Waker> {
+        match &mut self.entries[key] {
+            Some(entry) => Ok(Some(std::mem::replace(&mut entry.waker, waker))),
+            None if self.closed => Err(waker),
+            None => {
+                self.link(Node { deadline, key }, waker);
+                Ok(None)
+            }
+        }
+    }
+
+    #[inline]
+    fn link(&mut self, node: Node, waker: Waker) {
+        let place = self.heap.len();
+        self.entries[node.key] = Some(Entry { place, waker });
+        self.heap.push(node);
+        self.settle(place, node);
+    }
+
+    #[inline]
+    fn unlink(&mut self, entry: Entry) -> Waker {
+        let last = self.heap.pop().expect("an entry has a node");
+        if entry.place < self.heap.len() {
+            self.settle(entry.place, last);
+        }
+        if self.heap.capacity() > KEPT_CAPACITY.max(4 * self.heap.len()) {
+            self.heap.shrink_to(self.heap.capacity() / 2);
+        }
+        entry.waker
+    }
+
+    /// Fills the hole at `place` with `node`, moving others until the heap is in order.
+    fn settle(&mut self, mut place: usize, node: Node) {
+        while let Some(parent) = place.checked_sub(1).map(|before| before / ARITY)
+            && self.heap[parent].deadline > node.deadline
+        {
+            self.put(place, self.heap[parent]);
+            place = parent;
+        }
+        while let Some(child) = self.earliest_child(place)
+            && self.heap[child].deadline < node.deadline
+        {
+            self.put(place, self.heap[child]);
+            place = child;
+        }
+        self.put(place, node);
+    }
+
+    #[inline]
+    fn earliest_child(&self, place: usize) -> Option<usize> {
+        let first = place * ARITY + 1;
+        (first..self.heap.len().min(first + ARITY)).min_by_key(|&child| self.heap[child].deadline)
+    }
+
+    #[inline]
+    fn put(&mut self, place: usize, node: Node) {
+        self.heap[place] = node;
+        self.entries[node.key].as_mut().expect("a node has an entry").place = place;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_sorted_map_over_random_operations() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut queue = Queue::default();
+        let mut armed = BTreeMap::new();
+        for _ in 0..20_000 {
+            let deadline = random.u64(..1 << 40);
+            match (random.u8(..6), random.choice(armed.keys().copied())) {
+                (0, Some(key)) => {
+                    assert!(queue.remove(key).is_some());
+                    armed.remove(&key);
+                }
+                (1, Some(key)) => {
+                    queue.reschedule(key, deadline);
+                    armed.insert(key, deadline);
+                }
+                (2, Some(_)) => {
+                    let (&key, &due) = armed.iter().min_by_key(|(_, due)| **due).unwrap();
+                    assert!(queue.pop_due(due - 1).is_none());
+                    assert!(queue.pop_due(due).is_some());
+                    assert!(queue.remove(key).is_none(), "another timer fired");
+                    armed.remove(&key);
+                }
+                _ if armed.len() < 300 => {
+                    let key = queue.insert(deadline, Waker::noop().clone()).unwrap();
+                    armed.insert(key, deadline);
+                }
+                _ => {}
+            }
+            assert_eq!(queue.earliest(), armed.values().copied().min().unwrap_or(NEVER));
+        }
+    }
+}
