@@ -1,0 +1,3 @@
+module gpm-bench
+
+go 1.23

@@ -1,0 +1,248 @@
+//! Every row and its target.
+
+use anyhow::{Result, ensure};
+
+use crate::contender::Contender::{Smol, Tokio};
+use crate::row::{Row, Setup};
+use crate::target::Target::{AtLeast, AtMost, Best, Peer, PeerPlus};
+
+pub struct Table {
+    /// The filter that picks all its rows.
+    name: &'static str,
+    pub heading: &'static str,
+    pub rows: Vec<Row>,
+}
+
+/// The rows that any filter picks, or all if there is no filter.
+///
+/// A filter that is a row's whole name picks only that row, or `spawn` could not run alone.
+pub fn select(filters: &[String]) -> Result<Vec<Table>> {
+    let mut tables = tables();
+    if filters.is_empty() {
+        return Ok(tables);
+    }
+    let names: Vec<_> = tables
+        .iter()
+        .flat_map(|table| table.rows.iter().map(|row| (table.name, row.name)))
+        .collect();
+    let picks = |filter: &str, table: &str, row: &str| {
+        if names.iter().any(|&(_, name)| name == filter) {
+            row == filter
+        } else {
+            table == filter || row.contains(filter)
+        }
+    };
+    for filter in filters {
+        let known = names.iter().any(|(table, row)| picks(filter, table, row));
+        ensure!(known, "no row matches `{filter}`; --list shows them");
+    }
+    for Table { name, rows, .. } in &mut tables {
+        rows.retain(|row| filters.iter().any(|filter| picks(filter, name, row.name)));
+    }
+    tables.retain(|table| !table.rows.is_empty());
+    Ok(tables)
+}
+
+fn tables() -> Vec<Table> {
+    vec![
+        Table {
+            name: "workloads",
+            heading: "Workload",
+            rows: workloads(),
+        },
+        Table {
+            name: "guards",
+            heading: "Guard",
+            rows: guards(),
+        },
+    ]
+}
+
+fn workloads() -> Vec<Row> {
+    vec![
+        Row::new("spawn", "A task spawns 1,000 tasks and awaits them").figure(
+            "ns",
+            "ns a task",
+            Best(0.33),
+        ),
+        Row::new(
+            "spawn-main",
+            "The `block_on` future spawns 1,000 tasks and awaits them",
+        )
+        .figure("ns", "ns a task", Best(0.33)),
+        Row::new("latch", "10,000 detached tasks count down a latch").figure(
+            "ns",
+            "ns a task",
+            Best(0.33),
+        ),
+        Row::new(
+            "latch-outside",
+            "10,000 detached tasks from an outside thread",
+        )
+        .figure("ns", "ns a task", Best(0.33)),
+        Row::new("chain", "Each task spawns the next").figure("ns", "ns a task", Best(0.25)),
+        Row::new("skynet", "A tree, fan-out 10, a million leaves").figure(
+            "ns",
+            "ns a task",
+            Best(0.25),
+        ),
+        Row::new("yield", "200 tasks yield").figure("ns", "ns a yield", Best(0.5)),
+        Row::new("ping-pong", "100 pairs ping-pong over `tokio::sync::mpsc`").figure(
+            "ns",
+            "ns a round trip",
+            Best(0.9),
+        ),
+        Row::new("blocking", "16 tasks await empty `spawn_blocking` jobs").figure(
+            "ns",
+            "ns a job",
+            Peer(0.33, Tokio),
+        ),
+        Row::new("memory", "A million waiting tasks").figure(
+            "bytes",
+            "resident bytes each",
+            Peer(0.5, Tokio),
+        ),
+        Row::new("stall-sleep", "8 tasks call `thread::sleep` for 200 ms").figure(
+            "ms",
+            "worst wait of a probe, ms",
+            Peer(0.005, Tokio),
+        ),
+        Row::new("stall-compute", "8 tasks compute for 200 ms").figure(
+            "ms",
+            "worst wait of a probe, ms",
+            Peer(0.07, Tokio),
+        ),
+        Row::new("timeout", "200 tasks put a 5 s `timeout` around a yield").figure(
+            "ns",
+            "ns each",
+            Best(0.5),
+        ),
+        Row::new("sleep", "Lateness of a 200 µs sleep in a task").figure(
+            "us",
+            "median µs",
+            Peer(1.25, Smol),
+        ),
+        Row::new(
+            "sleep-main",
+            "Lateness of a 200 µs sleep in the `block_on` future",
+        )
+        .figure("us", "median µs", Peer(1.25, Smol)),
+        Row::new("echo", "TCP echo, 64 bytes, 64 connections").figure(
+            "ns",
+            "ns a round trip",
+            Best(0.95),
+        ),
+        Row::new("echo-one", "TCP echo, 64 bytes, one connection").figure(
+            "ns",
+            "ns a round trip",
+            Best(1.0),
+        ),
+    ]
+}
+
+/// These check that the wins are not paid for elsewhere.
+fn guards() -> Vec<Row> {
+    const PLAIN: Setup = Setup::PLAIN;
+    const ONE_P: Setup = Setup { procs: 1, ..PLAIN };
+    const BUSY: Setup = Setup {
+        busy_processes: 4,
+        two_cores: true,
+        ..PLAIN
+    };
+    const MANY_PS: Setup = Setup {
+        procs: 16,
+        two_cores: true,
+        ..PLAIN
+    };
+    const TENFOLD: Setup = Setup {
+        scale: 10.0,
+        ..PLAIN
+    };
+
+    let cpu =
+        |name, title| Row::new(name, title).figure("cpu", "% of a core", PeerPlus(1.1, Tokio, 1.0));
+    let crowded = |workload, unit, [busy, many_ps]: [&'static str; 2]| {
+        [
+            Row::variant(busy, "Beside four busy processes", workload, BUSY),
+            Row::variant(many_ps, "With 16 Ps on two cores", workload, MANY_PS),
+        ]
+        .map(|row| row.figure("ns", unit, Peer(1.0, Tokio)))
+    };
+    let tenfold = |name, title, workload| {
+        Row::variant(name, title, workload, TENFOLD)
+            .over(PLAIN)
+            .figure("ns", "times the cost for each", AtMost(2.0))
+    };
+
+    let mut rows = vec![
+        Row::variant("parallel", "1,000 tasks of 100 µs each", "parallel", ONE_P)
+            .over(PLAIN)
+            .figure("ns", "speed-up from one P to two", AtLeast(1.9)),
+        Row::new("overload", "200 tasks of 30 ms each")
+            .figure("ms", "ms", Peer(1.05, Tokio))
+            .figure("threads", "threads", AtMost(16.0)),
+        cpu("cpu-pair", "One ping-pong pair").figure(
+            "cpu-ns",
+            "CPU ns a round trip",
+            Peer(1.1, Tokio),
+        ),
+        cpu("cpu-requests", "1,000 requests a second"),
+        cpu("cpu-interval", "One 10 ms interval"),
+        Row::new("idle", "An idle runtime").figure("wake-ups", "wake-ups a second", AtMost(0.0)),
+    ];
+    rows.extend(crowded("spawn", "ns a task", ["busy-spawn", "16p-spawn"]));
+    rows.extend(crowded(
+        "echo",
+        "ns a round trip",
+        ["busy-echo", "16p-echo"],
+    ));
+    rows.extend(crowded(
+        "blocking",
+        "ns a job",
+        ["busy-blocking", "16p-blocking"],
+    ));
+    rows.extend([
+        tenfold("10x-spawn", "Ten times the awaited tasks", "spawn"),
+        tenfold("10x-latch", "Ten times the detached tasks", "latch"),
+        tenfold("10x-yield", "Ten times the yielding tasks", "yield"),
+        tenfold("10x-timeout", "Ten times the timers", "timeout"),
+        tenfold("10x-echo", "Ten times the connections", "echo"),
+        Row::new("heap", "After a million tasks end").figure(
+            "MB",
+            "MB more live heap",
+            AtMost(5.0),
+        ),
+    ]);
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    fn picked(filter: &str) -> Vec<&'static str> {
+        let tables = super::select(&[filter.to_owned()]).unwrap_or_default();
+        tables
+            .iter()
+            .flat_map(|table| &table.rows)
+            .map(|row| row.name)
+            .collect()
+    }
+
+    #[test]
+    fn a_whole_name_picks_one_row_and_a_part_picks_many() {
+        assert_eq!(picked("spawn"), ["spawn"]);
+        assert_eq!(picked("stall"), ["stall-sleep", "stall-compute"]);
+        assert_eq!(picked("guards").len(), super::guards().len());
+        assert!(super::select(&["no such row".to_owned()]).is_err());
+    }
+
+    #[test]
+    fn rows_have_a_workload_a_figure_and_a_name_of_their_own() {
+        let mut names = HashSet::new();
+        for row in super::tables().into_iter().flat_map(|table| table.rows) {
+            assert!(!row.figures.is_empty(), "{} has no figure", row.name);
+            assert!(names.insert(row.name), "{} is used twice", row.name);
+        }
+    }
+}
