@@ -23,20 +23,11 @@ impl Drop for Owned {
 
 /// Runs `command` to success and gives its output, which must fit in a pipe's buffer.
 pub fn output_within(timeout: Duration, command: &mut Command) -> Result<String> {
-    let mut child = Owned(
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .spawn()?,
-    );
-    let status = child
-        .0
-        .wait_timeout(timeout)?
-        .with_context(|| format!("no result after {timeout:?}"))?;
+    let mut child = Owned(command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?);
+    let status =
+        child.0.wait_timeout(timeout)?.with_context(|| format!("no result after {timeout:?}"))?;
     ensure!(status.success(), "{status}");
-    Ok(io::read_to_string(
-        child.0.stdout.take().expect("stdout is piped"),
-    )?)
+    Ok(io::read_to_string(child.0.stdout.take().expect("stdout is piped"))?)
 }
 
 /// The surroundings that a setup asks for. They last until this is dropped.
@@ -48,10 +39,7 @@ pub struct Crowd {
 impl Crowd {
     /// The busy processes end by themselves after `limit`, in case this process is killed.
     pub fn gather(setup: Setup, limit: Duration) -> Result<Self> {
-        let mut crowd = Self {
-            busy: Vec::new(),
-            affinity: sched_getaffinity(None)?,
-        };
+        let mut crowd = Self { busy: Vec::new(), affinity: sched_getaffinity(None)? };
         if setup.two_cores {
             let mut two = CpuSet::new();
             let allowed = (0..CpuSet::MAX_CPU).filter(|&cpu| crowd.affinity.is_set(cpu));

@@ -34,12 +34,7 @@ pub struct SuiteArgs {
     #[arg(long, value_name = "N", default_value = "7")]
     pub samples: NonZeroUsize,
     /// Runtimes to run
-    #[arg(
-        long,
-        value_name = "RUNTIMES",
-        value_delimiter = ',',
-        ignore_case = true
-    )]
+    #[arg(long, value_name = "RUNTIMES", value_delimiter = ',', ignore_case = true)]
     #[arg(default_value = "gpm,tokio,smol,go")]
     pub only: Vec<Contender>,
     /// Give up on a sample after this long
@@ -104,10 +99,7 @@ fn workload() -> impl TypedValueParser<Value = &'static Workload> {
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {
-    let number = text
-        .parse()
-        .ok()
-        .filter(|n: &f64| n.is_finite() && *n > 0.0);
+    let number = text.parse().ok().filter(|n: &f64| n.is_finite() && *n > 0.0);
     number.ok_or("expected a number above zero")
 }
 

@@ -20,11 +20,7 @@ impl Go {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("go");
         let program = env::current_exe()?.with_file_name("gpm-bench-go");
         let mut build = Command::new("go");
-        build
-            .arg("-C")
-            .arg(&source)
-            .args(["build", "-buildvcs=false", "-o"])
-            .arg(&program);
+        build.arg("-C").arg(&source).args(["build", "-buildvcs=false", "-o"]).arg(&program);
         let status = match build.env("CGO_ENABLED", "0").status() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             status => status.context("cannot run `go`")?,
@@ -32,10 +28,7 @@ impl Go {
         ensure!(status.success(), "cannot build {}", source.display());
 
         let list = Command::new(&program).arg("-list").output()?;
-        ensure!(
-            list.status.success(),
-            "the Go program cannot list its workloads"
-        );
+        ensure!(list.status.success(), "the Go program cannot list its workloads");
         let workloads = String::from_utf8(list.stdout)?;
         Ok(Some(Self { program, workloads }))
     }

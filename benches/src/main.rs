@@ -50,12 +50,7 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     match cli.action {
         None => run_suite(&cli.suite)?,
-        Some(Action::Sample {
-            workload,
-            runtime,
-            procs,
-            sizing,
-        }) => {
+        Some(Action::Sample { workload, runtime, procs, sizing }) => {
             run_sample(workload, runtime, sizing.params(workload, procs.get()))?;
         }
         Some(Action::Burn { seconds }) => children::burn(seconds),

@@ -64,10 +64,7 @@ pub fn print_table(heading: &str, lines: &[Line<'_>]) {
     let contenders: Vec<_> = Contender::ALL.into_iter().filter(ran).collect();
     let names: String = contenders.iter().map(|c| format!(" {c} |")).collect();
     println!("\n| Name | {heading} | Unit |{names} Ratio | Target | Result |");
-    println!(
-        "|---|---|---|{}--:|---|---|",
-        "--:|".repeat(contenders.len())
-    );
+    println!("|---|---|---|{}--:|---|---|", "--:|".repeat(contenders.len()));
     for line in lines {
         println!("| {} |", line.columns(&contenders).join(" | "));
     }

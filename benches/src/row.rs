@@ -24,12 +24,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub const PLAIN: Self = Self {
-        procs: 2,
-        scale: 1.0,
-        busy_processes: 0,
-        two_cores: false,
-    };
+    pub const PLAIN: Self = Self { procs: 2, scale: 1.0, busy_processes: 0, two_cores: false };
 }
 
 pub struct Figure {
@@ -63,11 +58,7 @@ impl Row {
     }
 
     pub fn figure(mut self, metric: &'static str, unit: &'static str, target: Target) -> Self {
-        self.figures.push(Figure {
-            metric,
-            unit,
-            target,
-        });
+        self.figures.push(Figure { metric, unit, target });
         self
     }
 }

@@ -37,9 +37,7 @@ impl<'a> Runner<'a> {
             eprintln!("`go` is not on the PATH, so Go is left out");
         }
         let mut sizing = args.sizing;
-        sizing
-            .spin_rate
-            .get_or_insert_with(|| SpinRate::measure().0);
+        sizing.spin_rate.get_or_insert_with(|| SpinRate::measure().0);
         Ok(Self { args, sizing, go })
     }
 
@@ -73,14 +71,9 @@ impl<'a> Runner<'a> {
         eprintln!();
 
         let lines = row.figures.iter().map(|figure| {
-            let cells = all
-                .iter()
-                .map(|series| (series.contender, series.summarise(figure.metric)));
-            Line {
-                row,
-                figure,
-                cells: cells.collect(),
-            }
+            let cells =
+                all.iter().map(|series| (series.contender, series.summarise(figure.metric)));
+            Line { row, figure, cells: cells.collect() }
         });
         lines.collect()
     }
@@ -93,22 +86,15 @@ impl<'a> Runner<'a> {
     }
 
     fn extend(&self, series: &mut Series, row: &Row) -> Result<()> {
-        series
-            .samples
-            .push(self.sample(series.contender, row, row.setup)?);
+        series.samples.push(self.sample(series.contender, row, row.setup)?);
         if let Some(setup) = row.baseline {
-            series
-                .baseline
-                .push(self.sample(series.contender, row, setup)?);
+            series.baseline.push(self.sample(series.contender, row, setup)?);
         }
         Ok(())
     }
 
     fn sample(&self, contender: Contender, row: &Row, setup: Setup) -> Result<Sample> {
-        let sizing = Sizing {
-            scale: self.sizing.scale * setup.scale,
-            ..self.sizing
-        };
+        let sizing = Sizing { scale: self.sizing.scale * setup.scale, ..self.sizing };
         let params = sizing.params(row.workload, setup.procs);
         let mut command = match (contender, &self.go) {
             (Contender::Go, Some(go)) => go.command(row.workload, params)?,
@@ -126,9 +112,7 @@ impl<'a> Runner<'a> {
         let _crowd = Crowd::gather(setup, self.args.timeout)?;
         let sample: Sample = output_within(self.args.timeout, &mut command)?.parse()?;
         for metric in row.figures.iter().map(|figure| figure.metric) {
-            sample
-                .get(metric)
-                .with_context(|| format!("the sample has no `{metric}`"))?;
+            sample.get(metric).with_context(|| format!("the sample has no `{metric}`"))?;
         }
         Ok(sample)
     }

@@ -51,9 +51,7 @@ impl Sample {
 
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .try_for_each(|(metric, value)| writeln!(f, "{metric} {value:.4}"))
+        self.0.iter().try_for_each(|(metric, value)| writeln!(f, "{metric} {value:.4}"))
     }
 }
 

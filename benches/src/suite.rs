@@ -45,16 +45,8 @@ pub fn select(filters: &[String]) -> Result<Vec<Table>> {
 
 fn tables() -> Vec<Table> {
     vec![
-        Table {
-            name: "workloads",
-            heading: "Workload",
-            rows: workloads(),
-        },
-        Table {
-            name: "guards",
-            heading: "Guard",
-            rows: guards(),
-        },
+        Table { name: "workloads", heading: "Workload", rows: workloads() },
+        Table { name: "guards", heading: "Guard", rows: guards() },
     ]
 }
 
@@ -65,21 +57,21 @@ fn workloads() -> Vec<Row> {
             "ns a task",
             Best(0.33),
         ),
-        Row::new(
-            "spawn-main",
-            "The `block_on` future spawns 1,000 tasks and awaits them",
-        )
-        .figure("ns", "ns a task", Best(0.33)),
+        Row::new("spawn-main", "The `block_on` future spawns 1,000 tasks and awaits them").figure(
+            "ns",
+            "ns a task",
+            Best(0.33),
+        ),
         Row::new("latch", "10,000 detached tasks count down a latch").figure(
             "ns",
             "ns a task",
             Best(0.33),
         ),
-        Row::new(
-            "latch-outside",
-            "10,000 detached tasks from an outside thread",
-        )
-        .figure("ns", "ns a task", Best(0.33)),
+        Row::new("latch-outside", "10,000 detached tasks from an outside thread").figure(
+            "ns",
+            "ns a task",
+            Best(0.33),
+        ),
         Row::new("chain", "Each task spawns the next").figure("ns", "ns a task", Best(0.25)),
         Row::new("skynet", "A tree, fan-out 10, a million leaves").figure(
             "ns",
@@ -122,11 +114,11 @@ fn workloads() -> Vec<Row> {
             "median µs",
             Peer(1.25, Smol),
         ),
-        Row::new(
-            "sleep-main",
-            "Lateness of a 200 µs sleep in the `block_on` future",
-        )
-        .figure("us", "median µs", Peer(1.25, Smol)),
+        Row::new("sleep-main", "Lateness of a 200 µs sleep in the `block_on` future").figure(
+            "us",
+            "median µs",
+            Peer(1.25, Smol),
+        ),
         Row::new("echo", "TCP echo, 64 bytes, 64 connections").figure(
             "ns",
             "ns a round trip",
@@ -144,20 +136,9 @@ fn workloads() -> Vec<Row> {
 fn guards() -> Vec<Row> {
     const PLAIN: Setup = Setup::PLAIN;
     const ONE_P: Setup = Setup { procs: 1, ..PLAIN };
-    const BUSY: Setup = Setup {
-        busy_processes: 4,
-        two_cores: true,
-        ..PLAIN
-    };
-    const MANY_PS: Setup = Setup {
-        procs: 16,
-        two_cores: true,
-        ..PLAIN
-    };
-    const TENFOLD: Setup = Setup {
-        scale: 10.0,
-        ..PLAIN
-    };
+    const BUSY: Setup = Setup { busy_processes: 4, two_cores: true, ..PLAIN };
+    const MANY_PS: Setup = Setup { procs: 16, two_cores: true, ..PLAIN };
+    const TENFOLD: Setup = Setup { scale: 10.0, ..PLAIN };
 
     let cpu =
         |name, title| Row::new(name, title).figure("cpu", "% of a core", PeerPlus(1.1, Tokio, 1.0));
@@ -169,9 +150,11 @@ fn guards() -> Vec<Row> {
         .map(|row| row.figure("ns", unit, Peer(1.0, Tokio)))
     };
     let tenfold = |name, title, workload| {
-        Row::variant(name, title, workload, TENFOLD)
-            .over(PLAIN)
-            .figure("ns", "times the cost for each", AtMost(2.0))
+        Row::variant(name, title, workload, TENFOLD).over(PLAIN).figure(
+            "ns",
+            "times the cost for each",
+            AtMost(2.0),
+        )
     };
 
     let mut rows = vec![
@@ -191,16 +174,8 @@ fn guards() -> Vec<Row> {
         Row::new("idle", "An idle runtime").figure("wake-ups", "wake-ups a second", AtMost(0.0)),
     ];
     rows.extend(crowded("spawn", "ns a task", ["busy-spawn", "16p-spawn"]));
-    rows.extend(crowded(
-        "echo",
-        "ns a round trip",
-        ["busy-echo", "16p-echo"],
-    ));
-    rows.extend(crowded(
-        "blocking",
-        "ns a job",
-        ["busy-blocking", "16p-blocking"],
-    ));
+    rows.extend(crowded("echo", "ns a round trip", ["busy-echo", "16p-echo"]));
+    rows.extend(crowded("blocking", "ns a job", ["busy-blocking", "16p-blocking"]));
     rows.extend([
         tenfold("10x-spawn", "Ten times the awaited tasks", "spawn"),
         tenfold("10x-latch", "Ten times the detached tasks", "latch"),
@@ -222,11 +197,7 @@ mod tests {
 
     fn picked(filter: &str) -> Vec<&'static str> {
         let tables = super::select(&[filter.to_owned()]).unwrap_or_default();
-        tables
-            .iter()
-            .flat_map(|table| &table.rows)
-            .map(|row| row.name)
-            .collect()
+        tables.iter().flat_map(|table| &table.rows).map(|row| row.name).collect()
     }
 
     #[test]

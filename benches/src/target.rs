@@ -61,9 +61,7 @@ mod tests {
     use super::*;
 
     fn met(target: Target, figures: [Option<f64>; 4]) -> Option<bool> {
-        target
-            .judge(|c| figures[c as usize])
-            .map(|verdict| verdict.met)
+        target.judge(|c| figures[c as usize]).map(|verdict| verdict.met)
     }
 
     #[test]
@@ -76,14 +74,8 @@ mod tests {
     #[test]
     fn the_allowance_is_added_after_the_factor() {
         let figures = [Some(5.0), Some(2.0), None, None];
-        assert_eq!(
-            met(Target::PeerPlus(2.0, Contender::Tokio, 1.0), figures),
-            Some(true)
-        );
-        assert_eq!(
-            met(Target::PeerPlus(2.0, Contender::Tokio, 0.5), figures),
-            Some(false)
-        );
+        assert_eq!(met(Target::PeerPlus(2.0, Contender::Tokio, 1.0), figures), Some(true));
+        assert_eq!(met(Target::PeerPlus(2.0, Contender::Tokio, 0.5), figures), Some(false));
     }
 
     #[test]

@@ -14,10 +14,7 @@ pub struct CpuMeter {
 
 impl CpuMeter {
     pub fn start() -> Self {
-        Self {
-            wall: Instant::now(),
-            cpu: cpu_time(),
-        }
+        Self { wall: Instant::now(), cpu: cpu_time() }
     }
 
     pub fn used(&self) -> Duration {
@@ -30,9 +27,7 @@ impl CpuMeter {
 }
 
 fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ProcessCPUTime)
-        .try_into()
-        .expect("CPU time is not negative")
+    clock_gettime(ClockId::ProcessCPUTime).try_into().expect("CPU time is not negative")
 }
 
 pub fn resident_bytes() -> f64 {
@@ -46,13 +41,7 @@ pub fn threads() -> u64 {
 fn status(field: &str) -> u64 {
     let text = fs::read_to_string("/proc/self/status").expect("read /proc/self/status");
     text.lines()
-        .find_map(|line| {
-            line.strip_prefix(field)?
-                .split_whitespace()
-                .next()?
-                .parse()
-                .ok()
-        })
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok())
         .unwrap_or_else(|| panic!("no {field} in /proc/self/status"))
 }
 

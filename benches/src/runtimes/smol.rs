@@ -70,10 +70,7 @@ impl Runtime for Smol {
         limit: Duration,
         future: F,
     ) -> impl Future<Output = Option<F::Output>> + Send {
-        future::or(
-            future.map(Some),
-            FutureExt::map(Timer::after(limit), |_| None),
-        )
+        future::or(future.map(Some), FutureExt::map(Timer::after(limit), |_| None))
     }
 
     fn interval(period: Duration) -> Timer {

@@ -20,11 +20,7 @@ impl Runtime for Tokio {
     type Stream = TokioIo<TcpStream>;
 
     fn start(procs: usize) -> io::Result<Self> {
-        runtime::Builder::new_multi_thread()
-            .worker_threads(procs)
-            .enable_all()
-            .build()
-            .map(Self)
+        runtime::Builder::new_multi_thread().worker_threads(procs).enable_all().build().map(Self)
     }
 
     fn block_on<F: Future>(&self, future: F) -> F::Output {

@@ -20,14 +20,10 @@ pub fn empty_jobs<R: Runtime>(rt: &R, params: Params) -> Sample {
         }
         sum
     };
-    rt.run(time_rounds(
-        params,
-        params.size * JOBS,
-        move || async move {
-            let sum = spawn_and_sum::<R, _>(params.size, task).await;
-            assert_eq!(sum, params.size * sum_below(JOBS));
-        },
-    ))
+    rt.run(time_rounds(params, params.size * JOBS, move || async move {
+        let sum = spawn_and_sum::<R, _>(params.size, task).await;
+        assert_eq!(sum, params.size * sum_below(JOBS));
+    }))
 }
 
 pub fn stall_asleep<R: Runtime>(rt: &R, params: Params) -> Sample {
@@ -35,9 +31,7 @@ pub fn stall_asleep<R: Runtime>(rt: &R, params: Params) -> Sample {
 }
 
 pub fn stall_computing<R: Runtime>(rt: &R, params: Params) -> Sample {
-    worst_wait(rt, params, move || {
-        assert_ne!(params.spin.compute(STALL), 0)
-    })
+    worst_wait(rt, params, move || assert_ne!(params.spin.compute(STALL), 0))
 }
 
 /// The longest time from spawn to first poll among probes sent from outside while tasks stall.
@@ -73,8 +67,5 @@ fn worst_wait<R: Runtime>(
     }
 
     let waits = probes.into_iter().map(|probe| rt.block_on(probe));
-    Sample::of(
-        "ms",
-        waits.max().expect("a probe was sent").as_secs_f64() * 1e3,
-    )
+    Sample::of("ms", waits.max().expect("a probe was sent").as_secs_f64() * 1e3)
 }

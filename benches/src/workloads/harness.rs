@@ -90,11 +90,7 @@ impl Latch {
     pub fn wait(&self) -> impl Future<Output = ()> {
         poll_fn(|cx| {
             self.waiter.register(cx.waker());
-            if self.is_open() {
-                Poll::Ready(())
-            } else {
-                Poll::Pending
-            }
+            if self.is_open() { Poll::Ready(()) } else { Poll::Pending }
         })
     }
 }

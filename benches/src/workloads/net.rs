@@ -17,9 +17,7 @@ const REQUEST_PERIOD: Duration = Duration::from_millis(1);
 const SPARE_DESCRIPTORS: usize = 128;
 
 pub fn echo<R: Runtime>(rt: &R, params: Params) -> Sample {
-    let connections = params
-        .size
-        .min((raise_descriptor_limit() - SPARE_DESCRIPTORS) / 2);
+    let connections = params.size.min((raise_descriptor_limit() - SPARE_DESCRIPTORS) / 2);
     let root = async move {
         let (listener, address) = R::listen().await?;
         let mut clients = Vec::new();
@@ -39,10 +37,7 @@ pub fn echo<R: Runtime>(rt: &R, params: Params) -> Sample {
 /// Keeps every client busy for `time`, each in a task, and gives the number of round trips.
 async fn drive<R: Runtime>(clients: &mut Vec<R::Stream>, time: Duration) -> io::Result<usize> {
     let end = Instant::now() + time;
-    let tasks: Vec<_> = clients
-        .drain(..)
-        .map(|stream| R::spawn(call_until(end, stream)))
-        .collect();
+    let tasks: Vec<_> = clients.drain(..).map(|stream| R::spawn(call_until(end, stream))).collect();
     let mut total = 0;
     for task in tasks {
         let (stream, trips) = task.await?;
@@ -84,18 +79,11 @@ async fn serve(stream: &mut impl Stream, messages: usize) -> io::Result<()> {
 /// The CPU time of a lightly loaded server. Its client is another process, and so not counted.
 pub fn paced_requests<R: Runtime>(rt: &R, params: Params) -> Sample {
     let requests_in = |time: Duration| time.div_duration_f64(REQUEST_PERIOD).ceil() as usize;
-    let (warm_up, measured) = (
-        requests_in(params.warm_up()),
-        requests_in(params.quiet_time()),
-    );
+    let (warm_up, measured) = (requests_in(params.warm_up()), requests_in(params.quiet_time()));
 
     let (listener, address) = rt.run(async { R::listen().await }).expect("listen");
     let mut client = Command::new(env::current_exe().expect("find this program"))
-        .args([
-            "client",
-            &address.port().to_string(),
-            &(warm_up + measured).to_string(),
-        ])
+        .args(["client", &address.port().to_string(), &(warm_up + measured).to_string()])
         .spawn()
         .expect("start the client");
     let cpu = rt.run(async move {

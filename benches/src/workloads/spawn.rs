@@ -99,9 +99,7 @@ fn spawn_tree<R: Runtime>(first: usize, leaves: usize) -> R::Task<usize> {
 /// Splits `leaves` at most ten ways, giving the offset and size of each part.
 fn subtrees(leaves: usize) -> impl Iterator<Item = (usize, usize)> {
     let step = leaves.div_ceil(10);
-    (0..leaves)
-        .step_by(step)
-        .map(move |offset| (offset, step.min(leaves - offset)))
+    (0..leaves).step_by(step).map(move |offset| (offset, step.min(leaves - offset)))
 }
 
 fn tasks_in_tree(leaves: usize) -> usize {

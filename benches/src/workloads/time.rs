@@ -50,10 +50,7 @@ async fn naps<R: Runtime>(time: Duration) -> Vec<f64> {
     while overruns.is_empty() || start.elapsed() < time {
         let asleep = Instant::now();
         R::sleep(NAP).await;
-        let late = asleep
-            .elapsed()
-            .checked_sub(NAP)
-            .expect("a sleep ended early");
+        let late = asleep.elapsed().checked_sub(NAP).expect("a sleep ended early");
         overruns.push(late.as_secs_f64() * 1e6);
     }
     overruns
@@ -74,10 +71,7 @@ pub fn interval<R: Runtime>(rt: &R, params: Params) -> Sample {
         }
         let cpu = meter.percent_of_a_core();
         // gpm's and Tokio's first tick is immediate.
-        assert!(
-            start.elapsed() >= PERIOD * (warm_up + measured - 1),
-            "ticks came early"
-        );
+        assert!(start.elapsed() >= PERIOD * (warm_up + measured - 1), "ticks came early");
         Sample::of("cpu", cpu)
     })
 }
