@@ -84,7 +84,7 @@ pub(super) struct Vtable {
     pub(super) cancel: unsafe fn(NonNull<Header>, Ending),
     /// Moves the outcome, if it is still there, to an `Option<Outcome<T>>` that is `None`.
     pub(super) take_outcome: unsafe fn(NonNull<Header>, *mut ()),
-    /// Drops the outcome, if it is still there. Never unwinds.
+    /// Drops the outcome, if it is still there, as its task. Never unwinds.
     pub(super) drop_outcome: unsafe fn(NonNull<Header>),
 }
 
@@ -189,6 +189,9 @@ impl<F: Future> Cell<F> {
         // SAFETY: the outcome is live and the caller's.
         let outcome =
             unsafe { Self::with_stage(cell, |stage| Option::take(&mut (*stage).outcome)) };
-        contain(|| drop(outcome));
+        if outcome.is_some() {
+            // SAFETY: the caller's reference keeps the page alive.
+            unsafe { cell.as_ref() }.id().enter(|| contain(|| drop(outcome)));
+        }
     }
 }
