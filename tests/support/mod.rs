@@ -13,6 +13,7 @@ pub use probe::*;
 pub use process::*;
 
 use gpm::runtime::{Builder, Runtime};
+use gpm::task::{JoinHandle, Status};
 use std::any::Any;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -31,15 +32,10 @@ pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
-/// The harness names each test's thread after the test.
-fn test_name() -> String {
-    let current = thread::current();
-    current.name().expect("not on a test's thread").to_owned()
-}
-
 /// Runs `test` on a fresh thread, and fails if it hangs.
 pub fn watched(test: impl FnOnce() + Send + 'static) {
-    let name = test_name();
+    // The harness names each test's thread after the test.
+    let name = thread_name();
     let (running, ended) = mpsc::channel::<()>();
     let body = thread::Builder::new().name(name.clone()).spawn(move || {
         let _running = running;
@@ -89,6 +85,13 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+#[track_caller]
+pub fn wait_for_status<T>(task: &JoinHandle<T>, status: Status) {
+    wait_until(&format!("the task is {status:?}"), || {
+        task.status() == status
+    });
+}
+
 /// Gives something that must not happen the time to happen. A slow machine can only hide a fault.
 pub fn settle() {
     thread::sleep(ms(50));
@@ -99,4 +102,41 @@ pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
         Some(message) => message,
         None => payload.downcast_ref::<&str>().expect("a text payload"),
     }
+}
+
+pub fn compute_for(duration: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < duration {}
+}
+
+pub fn thread_name() -> String {
+    thread::current()
+        .name()
+        .expect("a nameless thread")
+        .to_owned()
+}
+
+/// Gives `body` a clone of `shared`, which saves a `let` before each `async move`.
+pub fn with<T: Clone, F>(shared: &T, body: impl FnOnce(T) -> F) -> F {
+    body(shared.clone())
+}
+
+/// Spawns `count` tasks, each with a clone of `shared`.
+pub fn spawn_each<T: Clone, F>(
+    count: usize,
+    shared: &T,
+    body: impl Fn(T) -> F,
+) -> Vec<JoinHandle<()>>
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    (0..count)
+        .map(|_| gpm::spawn(body(shared.clone())))
+        .collect()
+}
+
+/// Never completes, and keeps `value` until it is dropped.
+pub async fn hold<T>(value: T) {
+    let _value = value;
+    std::future::pending().await
 }

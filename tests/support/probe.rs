@@ -93,6 +93,12 @@ impl Gate {
     }
 }
 
+/// A blocking job that sleeps until `gate` opens.
+pub fn sleep_at(gate: &Gate) -> impl FnOnce() + Send + use<> {
+    let gate = gate.clone();
+    move || gate.sleep()
+}
+
 /// Calls a closure when dropped.
 pub struct OnDrop<F: FnOnce()>(Option<F>);
 

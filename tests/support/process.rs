@@ -1,7 +1,8 @@
 //! For tests that need a process to themselves: the test binary runs itself again, for one test.
 
-use super::{WATCHDOG, ms, test_name, watched};
+use super::{WATCHDOG, ms, thread_name, watched};
 use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
 use std::{env, fs, thread};
@@ -25,7 +26,7 @@ pub fn is_child() -> bool {
 pub fn child() -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     command
-        .args([&test_name(), "--exact", "--nocapture"])
+        .args([&thread_name(), "--exact", "--nocapture"])
         .env(CHILD, "1")
         .env_remove("GPM_MAXPROCS")
         .stdin(Stdio::null());
@@ -79,19 +80,30 @@ pub fn thread_count() -> usize {
     proc_status("/proc/self/status", "Threads")
 }
 
-/// How often the process's other threads have gone to sleep, and so have been awake. Linux only.
-pub fn sleeps_of_other_threads() -> usize {
+/// The `status` files of the process's other threads.
+fn other_threads() -> impl Iterator<Item = PathBuf> {
     let this = fs::canonicalize("/proc/thread-self").unwrap();
     fs::read_dir("/proc/self/task")
         .unwrap()
         .map(|entry| entry.unwrap().path())
-        .filter(|path| path.file_name() != this.file_name())
-        .map(|path| proc_status(path.join("status"), "voluntary_ctxt_switches"))
+        .filter(move |path| path.file_name() != this.file_name())
+        .map(|path| path.join("status"))
+}
+
+/// How often the process's other threads have gone to sleep, and so have been awake. Linux only.
+pub fn sleeps_of_other_threads() -> usize {
+    other_threads()
+        .map(|status| proc_status(status, "voluntary_ctxt_switches"))
         .sum()
 }
 
+/// Linux only.
+pub fn other_threads_are_asleep() -> bool {
+    other_threads().all(|status| fs::read_to_string(status).unwrap().contains("State:\tS"))
+}
+
 /// A number from a `status` file under `/proc`.
-pub fn proc_status(path: impl AsRef<std::path::Path>, field: &str) -> usize {
+pub fn proc_status(path: impl AsRef<Path>, field: &str) -> usize {
     let status = fs::read_to_string(path).unwrap();
     let value = status
         .lines()
