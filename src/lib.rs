@@ -36,6 +36,8 @@ mod blocking;
 
 pub mod runtime;
 
+pub mod io;
+pub mod net;
 pub mod task;
 pub mod time;
 

@@ -1,0 +1,16 @@
+//! The [`futures::io`] traits that gpm's streams implement, and their helpers.
+//!
+//! ```
+//! use gpm::io::{self, AsyncBufReadExt, BufReader};
+//!
+//! # gpm::block_on(async {
+//! let mut line = String::new();
+//! BufReader::new(io::Cursor::new("one\ntwo\n")).read_line(&mut line).await?;
+//! assert_eq!(line, "one\n");
+//! # io::Result::Ok(()) }).unwrap();
+//! ```
+
+#[doc(no_inline)]
+pub use futures::io::*;
+
+pub use crate::netpoll::{Interest, Ready};

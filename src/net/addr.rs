@@ -1,0 +1,125 @@
+//! Turns what users write for an address into socket addresses, with DNS off the Ps.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::{io, vec};
+
+use crate::runtime::Handle;
+use sealed::{Sealed, Target};
+
+/// An address, a list of them, or a host and port to look up.
+///
+/// It covers the same types as [`std::net::ToSocketAddrs`], and is sealed. A literal address, as
+/// text too, is used as it is. Only a name goes to the system's resolver, on the blocking pool.
+pub trait ToSocketAddrs: Sealed {}
+
+mod sealed {
+    use std::net::SocketAddr;
+
+    pub trait Sealed {
+        fn target(&self) -> Target;
+    }
+
+    /// It owns its text, so that a lookup can outlive the caller.
+    #[derive(Debug)]
+    pub enum Target {
+        Literal(SocketAddr),
+        List(Vec<SocketAddr>),
+        NameWithPort(String),
+        Name(String, u16),
+    }
+}
+
+macro_rules! targets {
+    ($($($type:ty),+ => |$value:pat_param| $target:expr;)+) => {$($(
+        impl ToSocketAddrs for $type {}
+
+        impl Sealed for $type {
+            fn target(&self) -> Target {
+                let $value = self;
+                $target
+            }
+        }
+    )+)+};
+}
+
+targets! {
+    SocketAddr => |&addr| Target::Literal(addr);
+    SocketAddrV4, SocketAddrV6 => |&addr| Target::Literal(addr.into());
+    (IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16) => |&pair| Target::Literal(pair.into());
+    [SocketAddr] => |list| Target::List(list.to_vec());
+    str, String => |text| match text.parse() {
+        Ok(addr) => Target::Literal(addr),
+        Err(_) => Target::NameWithPort(text.to_owned()),
+    };
+    (&str, u16), (String, u16) => |(host, port)| match host.parse() {
+        Ok(ip) => Target::Literal(SocketAddr::new(ip, *port)),
+        Err(_) => Target::Name(host.to_string(), *port),
+    };
+}
+
+impl<T: ToSocketAddrs + ?Sized> ToSocketAddrs for &T {}
+
+impl<T: ToSocketAddrs + ?Sized> Sealed for &T {
+    fn target(&self) -> Target {
+        T::target(self)
+    }
+}
+
+/// A single literal address takes no allocation.
+type Addrs = std::iter::Chain<std::option::IntoIter<SocketAddr>, vec::IntoIter<SocketAddr>>;
+
+async fn resolve(addr: impl ToSocketAddrs) -> io::Result<Addrs> {
+    use std::net::ToSocketAddrs as _;
+
+    let target = addr.target();
+    let (one, many) = match target {
+        Target::Literal(addr) => (Some(addr), vec::IntoIter::default()),
+        Target::List(list) => (None, list.into_iter()),
+        Target::NameWithPort(text) => (None, look_up(move || text.to_socket_addrs()).await?),
+        Target::Name(host, port) => (None, look_up(move || (host, port).to_socket_addrs()).await?),
+    };
+    Ok(one.into_iter().chain(many))
+}
+
+/// The resolver cannot be interrupted and may take minutes, so shutdown does not wait for it.
+async fn look_up<R: Send + 'static>(
+    resolver: impl FnOnce() -> io::Result<R> + Send + 'static,
+) -> io::Result<R> {
+    Handle::current().spawn_abandonable(resolver).await?
+}
+
+/// The addresses of `host`, which includes a port.
+///
+/// It is cancel-safe: the lookup runs on, and its answer is dropped. Shutdown does not wait for it.
+///
+/// ```
+/// # gpm::block_on(async {
+/// for addr in gpm::net::lookup_host("localhost:80").await? {
+///     assert!(addr.ip().is_loopback());
+/// }
+/// # std::io::Result::Ok(()) }).unwrap();
+/// ```
+pub async fn lookup_host<T: ToSocketAddrs>(
+    host: T,
+) -> io::Result<impl Iterator<Item = SocketAddr>> {
+    resolve(host).await
+}
+
+/// The first success of `attempt` on the addresses in turn, or else its last error.
+pub(super) async fn try_each<R, F: Future<Output = io::Result<R>>>(
+    addr: impl ToSocketAddrs,
+    mut attempt: impl FnMut(SocketAddr) -> F,
+) -> io::Result<R> {
+    let mut last_error = None;
+    for addr in resolve(addr).await? {
+        match attempt(addr).await {
+            Ok(success) => return Ok(success),
+            Err(error) => last_error = Some(error),
+        }
+    }
+    Err(last_error.unwrap_or_else(no_address))
+}
+
+fn no_address() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, "there is no address to use")
+}

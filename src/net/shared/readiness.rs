@@ -1,0 +1,61 @@
+//! Waiting for readiness, and running the user's own system calls on it.
+
+/// `ready`, or the waits of one direction. Streams and datagrams name the `poll_*` one differently.
+macro_rules! readiness {
+    (any) => {
+        /// Waits for any of `interest`, and tells what was found. It is cancel-safe.
+        ///
+        /// Readiness is a hint, which lasts until an operation gives `WouldBlock`. The answer may
+        /// also be that a direction has closed.
+        pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
+            Ok(self.io().ready(interest).await?.ready)
+        }
+    };
+    (read, $poll:ident) => {
+        readiness!(readable, $poll, READABLE, Read, "a read");
+    };
+    (write, $poll:ident) => {
+        readiness!(writable, $poll, WRITABLE, Write, "a write");
+    };
+    ($wait:ident, $poll:ident, $interest:ident, $direction:ident, $operation:literal) => {
+        #[doc = concat!("Waits until ", $operation, " is worth trying. It is cancel-safe.")]
+        pub async fn $wait(&self) -> io::Result<()> {
+            self.io().ready(Interest::$interest).await.map(drop)
+        }
+
+        #[doc = concat!("Polls until ", $operation, " is worth trying.")]
+        /// Only the latest caller is woken.
+        pub fn $poll(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+            self.io().poll_ready(cx, Direction::$direction).map_ok(drop)
+        }
+    };
+}
+
+/// `try_io` and `async_io`.
+macro_rules! custom_io {
+    () => {
+        /// Calls `operation` if the socket may be ready, and gives `WouldBlock` otherwise.
+        ///
+        /// `operation` makes its own system call on the descriptor. It must give `WouldBlock` only
+        /// if that call did, because all of `interest` then counts as used up.
+        pub fn try_io<R>(
+            &self,
+            interest: Interest,
+            operation: impl FnOnce() -> io::Result<R>,
+        ) -> io::Result<R> {
+            self.io().try_io(interest, |source| source.try_io(operation))
+        }
+
+        /// Repeats [`try_io`](Self::try_io), waiting in between, until it gives something other
+        /// than `WouldBlock`. It is cancel-safe.
+        pub async fn async_io<R>(
+            &self,
+            interest: Interest,
+            mut operation: impl FnMut() -> io::Result<R>,
+        ) -> io::Result<R> {
+            self.io().io(interest, |source| source.try_io(&mut operation)).await
+        }
+    };
+}
+
+pub(in crate::net) use {custom_io, readiness};

@@ -1,0 +1,131 @@
+//! Reading and writing byte streams: TCP, Unix streams, pipes, and the halves of each.
+
+use mio::event::Source;
+
+use super::{Context, Direction, Poll, Registered, io};
+
+/// What differs between streams that can be read.
+pub(in crate::net) trait Reader: Source + Sized {
+    /// Repeats `read`, of up to `capacity` bytes, until it does not block.
+    #[inline]
+    fn poll_read(
+        io: &Registered<Self>,
+        cx: &mut Context<'_>,
+        _capacity: usize,
+        read: impl FnMut(&Self) -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
+        io.poll_io(cx, Direction::Read, read)
+    }
+}
+
+/// What differs between streams that can be written.
+pub(in crate::net) trait Writer {
+    /// Tells the peer that no more data will come.
+    fn close_write(&self) -> io::Result<()>;
+}
+
+/// The reading side of a stream whose source is a [`Reader`].
+macro_rules! reader {
+    ($type:ty) => {
+        impl $type {
+            readiness!(read, poll_read_ready);
+
+            /// Reads what has arrived, or gives `WouldBlock`. Zero means the end of the stream.
+            pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
+                self.io().try_io(Interest::READABLE, |mut source| io::Read::read(&mut source, buf))
+            }
+
+            /// As [`try_read`](Self::try_read), filling each buffer in turn.
+            pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
+                self.io().try_io(Interest::READABLE, |mut source| {
+                    io::Read::read_vectored(&mut source, bufs)
+                })
+            }
+        }
+
+        /// A single read is cancel-safe.
+        impl AsyncRead for $type {
+            #[inline]
+            fn poll_read(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &mut [u8],
+            ) -> Poll<io::Result<usize>> {
+                Reader::poll_read(self.io(), cx, buf.len(), |mut source| {
+                    io::Read::read(&mut source, buf)
+                })
+            }
+
+            fn poll_read_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &mut [IoSliceMut<'_>],
+            ) -> Poll<io::Result<usize>> {
+                // The system takes only so many buffers, so a short read proves nothing here.
+                self.io().poll_io(cx, Direction::Read, |mut source| {
+                    io::Read::read_vectored(&mut source, bufs)
+                })
+            }
+        }
+    };
+}
+
+/// The writing side of a stream whose source is a [`Writer`].
+macro_rules! writer {
+    ($type:ty) => {
+        impl $type {
+            readiness!(write, poll_write_ready);
+
+            /// Writes as much as there is room for, or gives `WouldBlock`.
+            pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
+                self.io()
+                    .try_io(Interest::WRITABLE, |mut source| io::Write::write(&mut source, buf))
+            }
+
+            /// As [`try_write`](Self::try_write), taking from each buffer in turn.
+            pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+                self.io().try_io(Interest::WRITABLE, |mut source| {
+                    io::Write::write_vectored(&mut source, bufs)
+                })
+            }
+        }
+
+        /// A single write is cancel-safe. Nothing is buffered, so there is nothing to flush.
+        impl AsyncWrite for $type {
+            #[inline]
+            fn poll_write(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                self.io()
+                    .poll_io(cx, Direction::Write, |mut source| io::Write::write(&mut source, buf))
+            }
+
+            fn poll_write_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                self.io().poll_io(cx, Direction::Write, |mut source| {
+                    io::Write::write_vectored(&mut source, bufs)
+                })
+            }
+
+            #[inline]
+            fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready(Ok(()))
+            }
+
+            fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready(match self.io().close_write() {
+                    // The connection has ended already, which is what the caller wants.
+                    Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
+                    result => result,
+                })
+            }
+        }
+    };
+}
+
+pub(in crate::net) use {reader, writer};
