@@ -5,17 +5,18 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures::FutureExt;
+use gpm::net::{TcpListener, TcpStream};
 use gpm::{runtime, task, time};
 
-use super::{FuturesIo, Joined, Runtime, Spawnable};
+use super::{FuturesIo, Joined, LOOPBACK, Runtime, Spawnable};
 
 pub struct Gpm(runtime::Runtime);
 
 impl Runtime for Gpm {
     type Task<T: Send + 'static> = Joined<task::JoinHandle<T>>;
     type Interval = time::Interval;
-    type Listener = ();
-    type Stream = FuturesIo<futures::io::Cursor<Vec<u8>>>;
+    type Listener = TcpListener;
+    type Stream = FuturesIo<TcpStream>;
 
     fn start(procs: usize) -> io::Result<Self> {
         runtime::Builder::new().procs(procs).build().map(Self)
@@ -70,15 +71,21 @@ impl Runtime for Gpm {
         interval.tick()
     }
 
-    async fn listen() -> io::Result<((), SocketAddr)> {
-        Err(io::Error::other("gpm has no sockets yet"))
+    async fn listen() -> io::Result<(TcpListener, SocketAddr)> {
+        let listener = TcpListener::bind(LOOPBACK).await?;
+        let address = listener.local_addr()?;
+        Ok((listener, address))
     }
 
-    async fn accept(_: &()) -> io::Result<Self::Stream> {
-        Err(io::Error::other("gpm has no sockets yet"))
+    async fn accept(listener: &TcpListener) -> io::Result<Self::Stream> {
+        let (stream, _) = listener.accept().await?;
+        stream.set_nodelay(true)?;
+        Ok(FuturesIo(stream))
     }
 
-    async fn connect(_: SocketAddr) -> io::Result<Self::Stream> {
-        Err(io::Error::other("gpm has no sockets yet"))
+    async fn connect(address: SocketAddr) -> io::Result<Self::Stream> {
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true)?;
+        Ok(FuturesIo(stream))
     }
 }
