@@ -7,14 +7,14 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::panic::Location;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
 use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
-use crate::g::{self, JoinHandle, Kind, Runnable, budget};
+use crate::g::{self, Runnable};
 use crate::sched::{Role, Sched};
 
 pub(crate) struct Pool {
@@ -51,17 +51,8 @@ impl Pool {
         Arc::new(Self { sched, max_threads, state: Mutex::default() })
     }
 
-    pub(crate) fn spawn<R: Send + 'static>(
-        self: &Arc<Self>,
-        job: impl FnOnce() -> R + Send + 'static,
-        site: &'static Location<'static>,
-    ) -> Result<JoinHandle<R>, JoinHandle<R>> {
-        let job = async move { budget::unlimited(job) };
-        let (g, join) = g::create(&self.sched.heap, Kind::Job, job, site);
-        if self.submit(g) { Ok(join) } else { Err(join) }
-    }
-
-    fn submit(self: &Arc<Self>, job: Runnable) -> bool {
+    /// Queues a new job. `false` if the pool is closed, and the caller has to cancel it.
+    pub(crate) fn admit(self: &Arc<Self>, job: Runnable) -> bool {
         let mut state = self.state.lock();
         if state.closed {
             return false;

@@ -95,7 +95,6 @@ impl Drop for Cache {
     }
 }
 
-#[inline]
 pub(super) fn allocate(heap: &Arc<Heap>, class: Class) -> FreeCell {
     CACHE
         .try_with(|cache| cache.borrow_mut().pop(heap, class))

@@ -163,7 +163,7 @@ impl<F: Future> Cell<F> {
     /// # Safety
     ///
     /// The future is live and the caller's.
-    #[inline]
+    #[inline(always)]
     unsafe fn replace_future(stage: *mut Stage<F>, mut outcome: Outcome<F::Output>) {
         // SAFETY: the caller's promise. A drop that unwinds still counts as done.
         let drop_future = || unsafe { ManuallyDrop::drop(&mut (*stage).future) };

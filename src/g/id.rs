@@ -10,11 +10,15 @@ use crate::base::sync::per_thread;
 /// Ids that a thread takes at once, so that spawning rarely touches the shared counter.
 const BATCH: u64 = 1024;
 
+/// A task that wakes itself, as in a yield, notes it here and saves an atomic operation.
+const WOKE_ITSELF: u64 = 1 << 63;
+
 static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
 
 per_thread! {
     static LAST_ISSUED: Cell<u64> = Cell::new(0);
-    static CURRENT: Cell<Option<Id>> = Cell::new(None);
+    /// The running task's id, or zero, and the flag `WOKE_ITSELF`.
+    static CURRENT: Cell<u64> = Cell::new(0);
 }
 
 /// Identifies a task. No two tasks of a process ever share one, but their order means nothing.
@@ -47,11 +51,27 @@ impl Id {
     /// Runs `user_code`, which must not unwind, as this task.
     #[inline]
     pub(super) fn enter<R>(self, user_code: impl FnOnce() -> R) -> R {
-        let outer = CURRENT.with(|current| current.replace(Some(self)));
+        let outer = CURRENT.with(|current| current.replace(self.0.get()));
         let result = user_code();
         CURRENT.with(|current| current.set(outer));
         result
     }
+
+    /// Notes a wake if this is the task that the thread is running, and tells whether it is.
+    #[inline]
+    pub(super) fn note_wake_if_current(self) -> bool {
+        let is_current = try_id() == Some(self);
+        if is_current {
+            CURRENT.with(|current| current.set(self.0.get() | WOKE_ITSELF));
+        }
+        is_current
+    }
+}
+
+/// Whether the running task has noted a wake.
+#[inline]
+pub(super) fn woke_itself() -> bool {
+    CURRENT.with(Cell::get) & WOKE_ITSELF != 0
 }
 
 impl fmt::Display for Id {
@@ -80,5 +100,5 @@ pub fn id() -> Id {
 /// The id of the calling task, or `None` outside one.
 #[inline]
 pub fn try_id() -> Option<Id> {
-    CURRENT.with(Cell::get)
+    Id::from_bits(CURRENT.with(Cell::get) & !WOKE_ITSELF)
 }

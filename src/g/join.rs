@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::cell::Outcome;
 use super::runnable::RawG;
-use super::state::{Finished, Reference};
+use super::state::{Detach, Finished, Reference};
 use super::{Id, JoinError, Status, budget};
 use crate::base::contain;
 
@@ -127,20 +127,25 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
-        let state = &self.g.header().state;
-        if state.claim_join_waker().is_ok() {
-            // SAFETY: the slot is claimed.
-            if let Some(waker) = unsafe { self.g.replace_join_waker(None) } {
-                contain(|| drop(waker));
-            }
-            if state.detach().is_ok() {
-                return;
-            }
-        }
-        // SAFETY: the G is dead, so the outcome is this handle's. The handle is not used again.
-        unsafe {
-            (self.g.header().vtable().drop_outcome)(self.g.0);
-            self.g.release(Reference::JoinHandle);
+        // SAFETY: this is the handle, and it is not used again.
+        unsafe { detach(self.g) }
+    }
+}
+
+/// # Safety
+///
+/// The caller has the `JoinHandle`'s reference, and gives it up.
+unsafe fn detach(g: RawG) {
+    loop {
+        match g.header().state.detach() {
+            Detach::Done => return,
+            // SAFETY: the slot is the caller's.
+            Detach::DropWaker => contain(|| drop(unsafe { g.replace_join_waker(None) })),
+            // SAFETY: the G is dead, so the outcome is the caller's.
+            Detach::DropOutcome => unsafe {
+                (g.header().vtable().drop_outcome)(g.0);
+                return g.release(Reference::JoinHandle);
+            },
         }
     }
 }

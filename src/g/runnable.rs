@@ -10,6 +10,7 @@ use std::task::{Context, Waker};
 use super::cell::{Cell, Header};
 use super::error::Ending;
 use super::heap::FreeCell;
+use super::id::woke_itself;
 use super::page::Class;
 use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
 use super::{Heap, Id, JoinHandle, budget, cache, waker};
@@ -203,7 +204,7 @@ impl Runnable {
                     g.finish();
                     return None;
                 }
-                match g.header().state.end_poll() {
+                match g.header().state.end_poll(woke_itself()) {
                     AfterPoll::Park => {}
                     AfterPoll::Requeue => return Some(Runnable(g)),
                     AfterPoll::Cancel => g.cancel(Ending::Cancelled),

@@ -97,6 +97,15 @@ pub(super) enum AfterFinish {
     Unwanted,
 }
 
+#[must_use]
+pub(super) enum Detach {
+    Done,
+    /// The waker's slot is the caller's, who empties it and tries again.
+    DropWaker,
+    /// Nothing changed: the caller drops the outcome and then releases `Reference::JoinHandle`.
+    DropOutcome,
+}
+
 /// The G died first, so the transition was not made.
 pub(super) struct Finished;
 
@@ -172,13 +181,13 @@ impl State {
 
     /// Ends a poll that returned `Pending`.
     #[inline]
-    pub(super) fn end_poll(&self) -> AfterPoll {
+    pub(super) fn end_poll(&self, woke_itself: bool) -> AfterPoll {
         self.update(|word| {
             debug_assert!(word & (RUNNING | QUEUED | DEAD) == RUNNING);
             if word & ABORTED != 0 {
                 (None, AfterPoll::Cancel)
-            } else if word & WOKEN != 0 {
-                (Some(word ^ (RUNNING | WOKEN | QUEUED)), AfterPoll::Requeue)
+            } else if woke_itself || word & WOKEN != 0 {
+                (Some(word & !(RUNNING | WOKEN) | QUEUED), AfterPoll::Requeue)
             } else {
                 (Some(word - RUNNING), AfterPoll::Park)
             }
@@ -250,20 +259,19 @@ impl State {
 
     /// Hands the filled slot to whoever finishes the G.
     pub(super) fn publish_join_waker(&self) -> Result<(), Finished> {
-        self.unless_dead(|word| word | JOIN_WAKER)
-    }
-
-    /// Gives up the `JoinHandle` of a live G, whose waker slot is claimed and empty.
-    #[inline]
-    pub(super) fn detach(&self) -> Result<(), Finished> {
-        self.unless_dead(|word| word - JOIN_HANDLE)
-    }
-
-    #[inline]
-    fn unless_dead(&self, change: impl Fn(u64) -> u64) -> Result<(), Finished> {
         self.update(|word| match word & DEAD {
-            0 => (Some(change(word)), Ok(())),
+            0 => (Some(word | JOIN_WAKER), Ok(())),
             _ => (None, Err(Finished)),
+        })
+    }
+
+    /// Gives up the `JoinHandle`, if it has nothing to clear away first.
+    #[inline]
+    pub(super) fn detach(&self) -> Detach {
+        self.update(|word| match word {
+            _ if word & DEAD != 0 => (None, Detach::DropOutcome),
+            _ if word & JOIN_WAKER != 0 => (Some(word - JOIN_WAKER), Detach::DropWaker),
+            _ => (Some(word - JOIN_HANDLE), Detach::Done),
         })
     }
 

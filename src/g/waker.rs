@@ -37,8 +37,10 @@ unsafe fn wake(data: *const ()) {
 
 unsafe fn wake_by_ref(data: *const ()) {
     let g = cell(data);
-    // SAFETY: the duty is this cell's.
-    unsafe { g.discharge(g.header().state.wake_by_ref()) }
+    if !g.header().id().note_wake_if_current() {
+        // SAFETY: the duty is this cell's.
+        unsafe { g.discharge(g.header().state.wake_by_ref()) }
+    }
 }
 
 unsafe fn drop(data: *const ()) {

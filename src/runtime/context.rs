@@ -1,13 +1,19 @@
 //! Which runtime the calling thread uses: the one it has entered, else the process's default.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
+use std::mem::{self, ManuallyDrop};
+use std::ops::Deref;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use super::{Handle, Runtime};
 
 thread_local! {
-    static ENTERED: RefCell<Entered> = const { RefCell::new(Entered { stack: Vec::new(), serial: 0 }) };
+    static ENTERED: RefCell<Entered> =
+        const { RefCell::new(Entered { stack: Vec::new(), serial: 0 }) };
+
+    /// A copy of the top of that stack, where a spawn can reach it with one load.
+    static TOP: ManuallyDrop<Cell<Option<Handle>>> = const { ManuallyDrop::new(Cell::new(None)) };
 }
 
 /// The runtimes of the `#[gpm::main]` functions now running. The last is the default.
@@ -19,6 +25,19 @@ static ON_DEMAND: OnceLock<Runtime> = OnceLock::new();
 struct Entered {
     stack: Vec<(u64, Handle)>,
     serial: u64,
+}
+
+impl Entered {
+    fn publish_top(&self) {
+        TOP.with(|top| top.set(self.stack.last().map(|(_, handle)| handle.clone())));
+    }
+}
+
+impl Drop for Entered {
+    /// Only a leaked guard leaves anything behind.
+    fn drop(&mut self) {
+        TOP.with(|top| top.set(None));
+    }
 }
 
 /// Keeps a runtime current on this thread. See [`Handle::enter`].
@@ -33,41 +52,74 @@ pub struct EnterGuard<'a> {
 pub(super) fn enter(handle: &Handle) -> EnterGuard<'_> {
     // In a thread-local's destructor there may be nowhere to record it; the default then serves.
     let serial = ENTERED.try_with(|entered| {
-        let Entered { stack, serial } = &mut *entered.borrow_mut();
-        *serial += 1;
-        stack.push((*serial, handle.clone()));
-        *serial
+        let mut entered = entered.borrow_mut();
+        let serial = entered.serial + 1;
+        entered.serial = serial;
+        entered.stack.push((serial, handle.clone()));
+        entered.publish_top();
+        serial
     });
     EnterGuard { serial: serial.ok(), handle: PhantomData }
 }
 
 impl Drop for EnterGuard<'_> {
     fn drop(&mut self) {
-        let left = ENTERED.try_with(|entered| {
-            let stack = &mut entered.borrow_mut().stack;
-            let place = stack.iter().rposition(|(serial, _)| Some(*serial) == self.serial);
-            place.map(|place| stack.remove(place))
+        let _ = ENTERED.try_with(|entered| {
+            let mut entered = entered.borrow_mut();
+            entered.stack.retain(|(serial, _)| Some(*serial) != self.serial);
+            entered.publish_top();
         });
-        drop(left);
     }
 }
 
-pub(super) fn entered() -> Option<Handle> {
-    let last = |entered: &RefCell<Entered>| Some(entered.borrow().stack.last()?.1.clone());
-    ENTERED.try_with(last).ok().flatten()
+/// The runtime in use, borrowed from the thread with no reference count. The thread is in no
+/// runtime until this is dropped, so no user code may run meanwhile.
+pub(crate) struct Current {
+    /// `None` only in `drop`.
+    handle: Option<Handle>,
+    is_entered: bool,
 }
 
-/// Calls `action`, which must run no user code, with the entered runtime or else the default one.
+impl Current {
+    /// Ends the borrow.
+    pub(crate) fn into_handle(self) -> Handle {
+        Handle::clone(&self)
+    }
+}
+
+impl Deref for Current {
+    type Target = Handle;
+
+    #[inline]
+    fn deref(&self) -> &Handle {
+        self.handle.as_ref().expect("it is there until the drop")
+    }
+}
+
+impl Drop for Current {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_entered {
+            // The cell is empty. Forgetting spares the hot paths a drop check.
+            mem::forget(TOP.with(|top| top.replace(self.handle.take())));
+        }
+    }
+}
+
+/// The runtime that the thread has entered.
+#[inline]
+pub(super) fn entered() -> Option<Current> {
+    TOP.with(|top| top.take()).map(|handle| Current { handle: Some(handle), is_entered: true })
+}
+
+/// The entered runtime, or else the default one.
 ///
 /// # Panics
 ///
 /// If the default runtime is needed and cannot start.
 #[inline]
-pub(crate) fn with_current<R>(action: impl FnOnce(&Handle) -> R) -> R {
-    let mut action = Some(action);
-    let mut call = |handle: &Handle| action.take().map(|action| action(handle));
-    let result = ENTERED.try_with(|entered| call(&entered.borrow().stack.last()?.1));
-    result.ok().flatten().or_else(|| call(&default())).expect("one of the two calls is made")
+pub(crate) fn current() -> Current {
+    entered().unwrap_or_else(|| Current { handle: Some(default()), is_entered: false })
 }
 
 #[cold]

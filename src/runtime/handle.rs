@@ -7,16 +7,19 @@ use std::sync::Arc;
 
 use futures::task::{FutureObj, Spawn, SpawnError};
 
+use super::context::Current;
 use super::{EnterGuard, block_on, box_if_large, context};
 use crate::blocking::Pool;
-use crate::g::{self, JoinHandle};
+use crate::g::{self, JoinHandle, Kind, Runnable, budget};
 use crate::sched::{self, Sched};
 
 /// A reference to a [`Runtime`](super::Runtime) that can be cloned and sent anywhere.
 ///
 /// It does not keep the runtime running. A task spawned through it after shutdown is cancelled.
 #[derive(Clone)]
-pub struct Handle {
+pub struct Handle(Arc<Parts>);
+
+struct Parts {
     sched: Arc<Sched>,
     pool: Arc<Pool>,
 }
@@ -26,24 +29,24 @@ impl RefUnwindSafe for Handle {}
 
 impl Handle {
     pub(super) fn new(sched: Arc<Sched>, max_blocking_threads: usize) -> Self {
-        Self { pool: Pool::new(Arc::clone(&sched), max_blocking_threads), sched }
+        Self(Arc::new(Parts { pool: Pool::new(Arc::clone(&sched), max_blocking_threads), sched }))
     }
 
     #[inline]
     pub(crate) fn sched(&self) -> &Arc<Sched> {
-        &self.sched
+        &self.0.sched
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.sched, &other.sched)
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(super) fn close(&self) {
         // Destructors run here if the OS refuses a thread for them.
         let _entered = self.enter();
         // The pool goes first, so that every job it has accepted is there to be cancelled.
-        self.pool.close();
-        self.sched.close();
+        self.0.pool.close();
+        self.0.sched.close();
     }
 
     /// The runtime that this thread is in, or else the process's default runtime.
@@ -52,12 +55,12 @@ impl Handle {
     ///
     /// If the default runtime has to start and [cannot](super::Builder::build).
     pub fn current() -> Self {
-        context::with_current(Self::clone)
+        context::current().into_handle()
     }
 
     /// The runtime that this thread is in. It never falls back to the default runtime.
     pub fn try_current() -> Result<Self, TryCurrentError> {
-        context::entered().ok_or(TryCurrentError(()))
+        context::entered().map(Current::into_handle).ok_or(TryCurrentError(()))
     }
 
     /// Makes this the thread's current runtime until the guard is dropped.
@@ -67,7 +70,7 @@ impl Handle {
 
     /// The number of Ps.
     pub fn procs(&self) -> usize {
-        self.sched.procs()
+        self.0.sched.procs()
     }
 
     /// Runs `future` to its end on the calling thread, with this runtime as the current one.
@@ -94,8 +97,11 @@ impl Handle {
         F::Output: Send + 'static,
     {
         let site = Location::caller();
-        let spawned = box_if_large!(future: F, Box::pin => self.sched.spawn(future, site));
-        spawned.unwrap_or_else(|refused| self.cancel(refused))
+        let (g, join) = box_if_large!(future: F, Box::pin => self.create(Kind::Task, future, site));
+        if !self.0.sched.admit(g) {
+            self.cancel(&join);
+        }
+        join
     }
 
     /// Runs `job` on this runtime's pool. See [`spawn_blocking`](crate::task::spawn_blocking).
@@ -106,8 +112,27 @@ impl Handle {
         R: Send + 'static,
     {
         let site = Location::caller();
-        let spawned = box_if_large!(job: F, Box::new => self.pool.spawn(job, site));
-        spawned.unwrap_or_else(|refused| self.cancel(refused))
+        let (g, join) = box_if_large!(job: F, Box::new => {
+            self.create(Kind::Job, async move { budget::unlimited(job) }, site)
+        });
+        if !self.0.pool.admit(g) {
+            self.cancel(&join);
+        }
+        join
+    }
+
+    #[inline]
+    pub(crate) fn create<F>(
+        &self,
+        kind: Kind,
+        future: F,
+        site: &'static Location<'static>,
+    ) -> (Runnable, JoinHandle<F::Output>)
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        g::create(&self.0.sched.heap, kind, future, site)
     }
 
     /// As `spawn_blocking`, for a call that may never return and changes nothing that matters
@@ -117,17 +142,16 @@ impl Handle {
         &self,
         call: impl FnOnce() -> R + Send + 'static,
     ) -> JoinHandle<R> {
-        let threads = Arc::clone(&self.sched.threads);
+        let threads = Arc::clone(&self.0.sched.threads);
         self.spawn_blocking(move || threads.excuse(call))
     }
 
     /// Ends a task that was spawned after shutdown.
     #[cold]
-    pub(crate) fn cancel<T>(&self, refused: JoinHandle<T>) -> JoinHandle<T> {
+    pub(crate) fn cancel<T>(&self, refused: &JoinHandle<T>) {
         let _entered = self.enter();
         refused.cancel_here();
-        g::flush_thread_cache(&self.sched.heap);
-        refused
+        g::flush_thread_cache(&self.0.sched.heap);
     }
 }
 
@@ -139,7 +163,7 @@ impl Spawn for Handle {
     }
 
     fn status(&self) -> Result<(), SpawnError> {
-        if self.sched.is_closed() { Err(SpawnError::shutdown()) } else { Ok(()) }
+        if self.0.sched.is_closed() { Err(SpawnError::shutdown()) } else { Ok(()) }
     }
 }
 

@@ -24,7 +24,7 @@ struct M<'s> {
 pub(super) fn run(sched: &Arc<Sched>, mailbox: Arc<Mailbox>) {
     let thread = ThreadProbe::current();
     g::bind_thread_cache(&sched.heap);
-    seat::occupy(sched, thread, || {
+    seat::occupy(sched, || {
         let mut m = M { sched, mailbox, thread, search: Search::new(sched), woken: Vec::new() };
         m.run();
         // Some may be for threads that outlive the runtime.
@@ -49,7 +49,7 @@ impl M<'_> {
     /// `None` if the P was lost meanwhile.
     #[inline]
     fn poll(&mut self, p: OwnedP, g: Runnable) -> Option<OwnedP> {
-        let (mut p, woken_again) = seat::lend(p.lend(Some(g.id())), || g.run());
+        let (mut p, woken_again) = seat::lend(self.sched, p.lend(Some(g.id())), || g.run());
         match (woken_again, &mut p) {
             (None, _) => {}
             (Some(g), Some(p)) => self.requeue(p, g),
@@ -60,17 +60,17 @@ impl M<'_> {
 
     #[inline]
     fn requeue(&self, p: &mut OwnedP, g: Runnable) {
-        // A G that is alone runs again at once, and another M could only take it away.
-        let has_company = p.shared().queued() > 0 || p.shared().has_next();
         p.push_back(g, &self.sched.global);
-        if has_company {
+        // This M takes a G from the ring next, so the ring is no longer than it was: unless the
+        // slot goes first.
+        if p.shared().has_next() {
             self.sched.notify();
         }
     }
 
     /// Wakers are user code too, so the P is lent as for a poll.
     fn wake(&mut self, p: OwnedP) -> Option<OwnedP> {
-        seat::lend(p.lend(None), || wake_all(&mut self.woken)).0
+        seat::lend(self.sched, p.lend(None), || wake_all(&mut self.woken)).0
     }
 
     #[cold]

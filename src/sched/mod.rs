@@ -21,7 +21,7 @@ mod threads;
 mod models;
 
 use std::io;
-use std::panic::Location;
+
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -34,7 +34,7 @@ pub(crate) use threads::{Enter, Role, ThreadOptions, Threads};
 
 use crate::base::clock::{NEVER, Nanos};
 use crate::base::sync::{AtomicBool, fence};
-use crate::g::{self, Heap, Id, JoinHandle, Kind, Runnable, Schedule};
+use crate::g::{Heap, Id, Runnable, Schedule};
 use crate::netpoll::Netpoll;
 use crate::timer::{Timer, Timers};
 use global::GlobalQueue;
@@ -126,27 +126,14 @@ impl Sched {
         self.closed.load(Relaxed)
     }
 
-    /// Queues a new G. If the result is `Err`, the runtime is closed and the caller must cancel it.
-    #[inline]
-    pub(crate) fn spawn<F>(
-        &self,
-        future: F,
-        site: &'static Location<'static>,
-    ) -> Result<JoinHandle<F::Output>, JoinHandle<F::Output>>
-    where
-        F: Future + Send + 'static,
-        F::Output: Send + 'static,
-    {
-        let (g, join) = g::create(&self.heap, Kind::Task, future, site);
-        if self.admit(g) { Ok(join) } else { Err(join) }
-    }
-
-    fn admit(&self, g: Runnable) -> bool {
-        if let Err(g) = seat::schedule(g) {
-            self.inject(g);
+    /// Queues a new G. `false` if the runtime is closed, and the caller has to cancel it.
+    pub(crate) fn admit(&self, g: Runnable) -> bool {
+        // Each path has a fence, which also pairs with the one in `reap`.
+        match seat::push_next(self, g) {
+            Ok(false) => fence(SeqCst),
+            Ok(true) => self.notify(),
+            Err(g) => self.inject(g),
         }
-        // Pairs with the fence in `reap`.
-        fence(SeqCst);
         if self.is_closed() {
             self.global.clear();
             return false;
@@ -157,11 +144,9 @@ impl Sched {
     /// Arms a timer on this thread's P. Gives the waker back if the runtime has shut down.
     #[inline]
     pub(crate) fn arm_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
-        let mut waker = Some(waker);
-        let mut arm =
-            |timers: &Arc<Timers>| timers.arm(deadline, waker.take().expect("armed once"));
-        seat::with_timers(self, &mut arm)
-            .unwrap_or_else(|| arm(&self.ps[fastrand::usize(..self.ps.len())].timers))
+        let arm = |timers: &Arc<Timers>, waker| timers.arm(deadline, waker);
+        seat::with_timers(self, waker, arm)
+            .unwrap_or_else(|waker| arm(&self.ps[fastrand::usize(..self.ps.len())].timers, waker))
     }
 
     fn inject(&self, g: Runnable) {
@@ -177,6 +162,13 @@ impl Sched {
 
     #[inline]
     fn summon(&self, summons: Summons) {
+        if !matches!(summons, Summons::Nothing) {
+            self.deliver(summons);
+        }
+    }
+
+    #[cold]
+    fn deliver(&self, summons: Summons) {
         match summons {
             Summons::Nothing => {}
             Summons::InterruptPoller => self.netpoll.interrupt(),

@@ -62,6 +62,7 @@ impl P {
         self.ring.len()
     }
 
+    #[inline]
     pub(super) fn has_next(&self) -> bool {
         !self.next.is_empty()
     }

@@ -160,7 +160,6 @@ impl<'s> Search<'s> {
                 return Some(g);
             }
             p.push_back(g, &self.sched.global);
-            self.sched.notify();
         }
         self.lifo_run = 0;
         p.shared().pop()

@@ -1,6 +1,8 @@
 //! How user code on an M reaches that M's P: to wake, to spawn, to arm a timer, or to give it up.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
 use std::sync::Arc;
 
 use super::Sched;
@@ -10,79 +12,150 @@ use crate::sys::ThreadProbe;
 use crate::timer::Timers;
 
 thread_local! {
-    /// Never borrowed while user code runs.
-    static SEAT: RefCell<Option<Seat>> = const { RefCell::new(None) };
+    /// `occupy` empties it. Without a destructor, each access is a plain load.
+    static SEAT: ManuallyDrop<Seat> = const { ManuallyDrop::new(Seat::VACANT) };
 }
 
 struct Seat {
-    sched: Arc<Sched>,
-    thread: ThreadProbe,
-    tenure: Tenure,
+    sched: RefCell<Option<Arc<Sched>>>,
+    /// The P, while user code runs with one.
+    lent: Cell<Option<LentP>>,
+    /// The loan that `block_in_place` ended, until the poll has a P again or is over.
+    given_up: Cell<Option<LoanId>>,
+    is_blocking: Cell<bool>,
 }
 
-enum Tenure {
-    Lent(LentP),
-    /// In `block_in_place`, having ended this loan.
-    Blocking(LoanId),
-    /// Back from `block_in_place` with no P to be had.
-    Returned(LoanId),
-    /// Between polls.
-    None,
-}
+impl Seat {
+    #[expect(clippy::declare_interior_mutable_const, reason = "it only initialises `SEAT`")]
+    const VACANT: Self = Self {
+        sched: RefCell::new(None),
+        lent: Cell::new(None),
+        given_up: Cell::new(None),
+        is_blocking: Cell::new(false),
+    };
 
-#[inline]
-fn with_seat<R>(action: impl FnOnce(&mut Seat) -> R) -> Option<R> {
-    SEAT.try_with(|seat| seat.borrow_mut().as_mut().map(action)).ok().flatten()
+    #[inline]
+    fn put(&self, p: LentP) {
+        // The cell is empty. Forgetting spares the hot paths a drop check.
+        mem::forget(self.lent.replace(Some(p)));
+    }
+
+    /// `action` runs no user code, which would find the seat without its P.
+    #[inline]
+    fn with_p<T, R>(
+        &self,
+        input: T,
+        action: impl FnOnce(&mut LentP, T) -> Result<R, T>,
+    ) -> Result<R, T> {
+        let Some(mut p) = self.lent.take() else { return Err(input) };
+        let result = action(&mut p, input);
+        self.put(p);
+        result
+    }
+
+    #[inline]
+    fn is_of(&self, sched: &Sched) -> bool {
+        self.sched.borrow().as_deref().is_some_and(|own| ptr::eq(own, sched))
+    }
+
+    #[inline]
+    fn push_next(&self, sched: &Sched, g: Runnable) -> Result<bool, Runnable> {
+        self.with_p(g, |p, g| p.push_next(g, &sched.global))
+    }
+
+    /// `None` if there is nothing to give up: outside a poll, or inside an outer call.
+    fn give_up_p(&self) -> Option<()> {
+        let sched = self.sched.borrow();
+        let sched = sched.as_ref().filter(|_| !self.is_blocking.get())?;
+        if let Some(p) = self.lent.take() {
+            self.given_up.set(Some(p.loan()));
+            if let Ok(p) = p.reclaim() {
+                sched.hand_off(p);
+            }
+        }
+        sched.strays.declare(self.given_up.get()?, g::try_id());
+        self.is_blocking.set(true);
+        Some(())
+    }
+
+    /// Takes an idle P if there is one; else the rest of the poll goes without.
+    fn resume(&self) {
+        self.is_blocking.set(false);
+        let (Some(sched), Some(loan)) = (&*self.sched.borrow(), self.given_up.get()) else {
+            return;
+        };
+        sched.strays.remove(loan);
+        if let Some(mut p) = sched.idle.acquire() {
+            p.run_on(ThreadProbe::current());
+            self.put(p.lend(g::try_id()));
+            self.given_up.set(None);
+        }
+    }
 }
 
 /// Makes the calling thread an M of `sched` while `run` runs.
-pub(super) fn occupy(sched: &Arc<Sched>, thread: ThreadProbe, run: impl FnOnce()) {
-    SEAT.set(Some(Seat { sched: Arc::clone(sched), thread, tenure: Tenure::None }));
+pub(super) fn occupy(sched: &Arc<Sched>, run: impl FnOnce()) {
+    SEAT.with(|seat| seat.sched.replace(Some(Arc::clone(sched))));
     run();
-    drop(SEAT.take());
+    SEAT.with(|seat| seat.sched.take());
 }
 
 /// Runs user code that does not unwind, with `p` lent to it. Gives back the P that the thread has
 /// afterwards, which may be another or none.
 #[inline]
-pub(super) fn lend<R>(p: LentP, user_code: impl FnOnce() -> R) -> (Option<OwnedP>, R) {
-    with_seat(|seat| seat.tenure = Tenure::Lent(p));
+pub(super) fn lend<R>(
+    sched: &Sched,
+    p: LentP,
+    user_code: impl FnOnce() -> R,
+) -> (Option<OwnedP>, R) {
+    SEAT.with(|seat| seat.put(p));
     let result = user_code();
-    let p = with_seat(|seat| match std::mem::replace(&mut seat.tenure, Tenure::None) {
-        Tenure::Lent(p) => p.reclaim().map_err(|loan| seat.sched.strays.remove(loan)).ok(),
-        _ => None,
-    });
-    (p.flatten(), result)
+    let p = match SEAT.with(|seat| seat.lent.take()) {
+        Some(p) => p.reclaim().map_err(|loan| sched.strays.remove(loan)).ok(),
+        None => {
+            SEAT.with(|seat| seat.given_up.set(None));
+            None
+        }
+    };
+    (p, result)
 }
 
-/// Queues `g` if this thread is an M of its runtime.
+/// As [`OwnedP::push_next`], if this thread has a P of `sched`.
 #[inline]
+pub(super) fn push_next(sched: &Sched, g: Runnable) -> Result<bool, Runnable> {
+    SEAT.with(|seat| if seat.is_of(sched) { seat.push_next(sched, g) } else { Err(g) })
+}
+
+/// Queues a woken G if this thread is an M of its runtime.
 pub(super) fn schedule(g: Runnable) -> Result<(), Runnable> {
-    let mut g = Some(g);
-    with_seat(|Seat { sched, tenure, .. }| {
-        let Some(g) = g.take_if(|g| g.belongs_to(&sched.heap)) else { return };
-        let pushed = match tenure {
-            Tenure::Lent(p) => p.push_next(g, &sched.global),
-            _ => Err(g),
+    SEAT.with(|seat| {
+        let sched = seat.sched.borrow();
+        let Some(sched) = sched.as_ref().filter(|sched| g.belongs_to(&sched.heap)) else {
+            return Err(g);
         };
-        match pushed {
+        match seat.push_next(sched, g) {
             // Filling an empty slot wakes nobody: this M runs it next, or sysmon rescues it.
             Ok(false) => {}
             Ok(true) => sched.notify(),
             Err(g) => sched.inject(g),
         }
-    });
-    g.map_or(Ok(()), Err)
+        Ok(())
+    })
 }
 
 /// Uses the timers of this thread's P, if it has or had one of `sched`'s. A retaken P's still fire.
 #[inline]
-pub(super) fn with_timers<R>(sched: &Sched, action: impl FnOnce(&Arc<Timers>) -> R) -> Option<R> {
-    with_seat(|seat| match &seat.tenure {
-        Tenure::Lent(p) if std::ptr::eq(&*seat.sched, sched) => Some(action(p.timers())),
-        _ => None,
+pub(super) fn with_timers<T, R>(
+    sched: &Sched,
+    input: T,
+    action: impl FnOnce(&Arc<Timers>, T) -> R,
+) -> Result<R, T> {
+    SEAT.with(|seat| {
+        if !seat.is_of(sched) {
+            return Err(input);
+        }
+        seat.with_p(input, |p, input| Ok(action(p.timers(), input)))
     })
-    .flatten()
 }
 
 /// Runs `blocking` after handing this thread's P, if it has one, to another M.
@@ -91,42 +164,9 @@ pub(crate) fn block_in_place<R>(blocking: impl FnOnce() -> R) -> R {
     struct Resume;
     impl Drop for Resume {
         fn drop(&mut self) {
-            with_seat(Seat::resume);
+            SEAT.with(|seat| seat.resume());
         }
     }
-    let _resume = with_seat(Seat::give_up_p).flatten().map(|()| Resume);
+    let _resume = SEAT.with(|seat| seat.give_up_p()).map(|()| Resume);
     g::budget::unlimited(blocking)
-}
-
-impl Seat {
-    /// `None` if an outer call has done so already.
-    fn give_up_p(&mut self) -> Option<()> {
-        let loan = match std::mem::replace(&mut self.tenure, Tenure::None) {
-            Tenure::Lent(p) => {
-                let loan = p.loan();
-                if let Ok(p) = p.reclaim() {
-                    self.sched.hand_off(p);
-                }
-                loan
-            }
-            Tenure::Returned(loan) => loan,
-            unchanged @ (Tenure::Blocking(_) | Tenure::None) => {
-                self.tenure = unchanged;
-                return None;
-            }
-        };
-        self.sched.strays.declare(loan, g::try_id());
-        self.tenure = Tenure::Blocking(loan);
-        Some(())
-    }
-
-    /// Takes an idle P if there is one; else the rest of the poll goes without.
-    fn resume(&mut self) {
-        let Tenure::Blocking(loan) = self.tenure else { return };
-        self.sched.strays.remove(loan);
-        self.tenure = self.sched.idle.acquire().map_or(Tenure::Returned(loan), |mut p| {
-            p.run_on(self.thread);
-            Tenure::Lent(p.lend(g::try_id()))
-        });
-    }
 }

@@ -44,7 +44,7 @@ impl Sched {
     }
 
     fn reap(&self) {
-        // Pairs with the fence in `spawn`: the walk finds the new G, or its spawner sees `closed`.
+        // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
         fence(SeqCst);
         self.heap.close();
         self.heap.cancel_all();

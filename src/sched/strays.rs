@@ -95,6 +95,7 @@ impl Strays {
         list.push(Stray { loan, running, cause: Cause::Declared });
     }
 
+    #[cold]
     pub(super) fn remove(&self, loan: LoanId) {
         self.list.lock().retain(|stray| stray.loan != loan);
     }

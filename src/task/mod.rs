@@ -6,6 +6,7 @@ use std::future::poll_fn;
 use std::panic::Location;
 use std::task::Poll;
 
+use crate::g::Kind;
 pub use crate::g::{AbortHandle, Id, JoinError, JoinHandle, Status, id, try_id};
 use crate::runtime::{Handle, box_if_large, context};
 
@@ -32,10 +33,12 @@ where
     F::Output: Send + 'static,
 {
     let site = Location::caller();
-    let spawned = box_if_large!(future: F, Box::pin => context::with_current(|handle| {
-        handle.sched().spawn(future, site).map_err(|refused| (handle.clone(), refused))
-    }));
-    spawned.unwrap_or_else(|(handle, refused)| handle.cancel(refused))
+    let current = context::current();
+    let (g, join) = box_if_large!(future: F, Box::pin => current.create(Kind::Task, future, site));
+    if !current.sched().admit(g) {
+        current.into_handle().cancel(&join);
+    }
+    join
 }
 
 /// Runs a call that is known to block on a pool of threads apart from the Ps.

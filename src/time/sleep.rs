@@ -92,7 +92,7 @@ impl Sleep {
         let deadline = self.nanos();
         if self.timer.as_ref().is_none_or(|timer| timer.renew(deadline, waker).is_err()) {
             let waker = waker.clone();
-            let armed = context::with_current(|handle| handle.sched().arm_timer(deadline, waker));
+            let armed = context::current().sched().arm_timer(deadline, waker);
             self.timer = armed.ok();
             assert!(
                 self.timer.is_some(),

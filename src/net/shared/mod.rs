@@ -32,7 +32,7 @@ pub(super) fn register<S: mio::event::Source>(
     interest: Interest,
     assumed: Ready,
 ) -> io::Result<Registered<S>> {
-    let netpoll = context::with_current(|handle| handle.sched().netpoll.clone());
+    let netpoll = context::current().sched().netpoll.clone();
     Registered::new(netpoll, source, interest, assumed)
 }
 
