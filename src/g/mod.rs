@@ -28,7 +28,7 @@ mod state;
 mod waker;
 
 #[cfg(all(test, gpm_loom))]
-pub(crate) mod models;
+mod models;
 
 pub(crate) use cache::{bind_thread_cache, flush_thread_cache};
 pub use error::JoinError;

@@ -1,1 +1,349 @@
-//! loom models of the state word.
+//! loom models of the state word, on real cells.
+//!
+//! The run queue here is invisible to loom, so it orders nothing: whatever one thread sees of
+//! another's work on a G, the state word has to carry.
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::pin::Pin;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, Weak};
+use std::task::{Context, Poll, Wake, Waker};
+
+use loom::cell::Cell;
+use loom::sync::atomic::AtomicBool;
+use loom::thread;
+
+use super::{Heap, Id, JoinError, JoinHandle, Kind, Runnable, Schedule};
+use super::{bind_thread_cache, create, flush_thread_cache};
+
+/// A runtime whose Gs are run by whichever thread asks.
+struct Rig {
+    heap: Arc<Heap>,
+    queue: Mutex<Vec<Runnable>>,
+}
+
+impl Schedule for Rig {
+    fn schedule_here(g: Runnable) -> Result<(), Runnable> {
+        Err(g)
+    }
+
+    fn schedule(&self, g: Runnable) {
+        self.queue.lock().unwrap().push(g);
+    }
+
+    fn is_in_syscall(&self, _: Id) -> bool {
+        false
+    }
+}
+
+impl Rig {
+    /// Explores `scenario`, and checks each time that every cell came back to the heap.
+    fn model(scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static) {
+        loom::model(move || {
+            let new =
+                |this: &Weak<Self>| Self { heap: Heap::new(this.clone()), queue: Mutex::default() };
+            let rig = Arc::new_cyclic(new);
+            scenario(&rig);
+            flush_thread_cache(&rig.heap);
+            rig.heap.close();
+            assert_eq!(Arc::strong_count(&rig.heap), 1, "a cell was never recycled");
+        });
+    }
+
+    fn thread<R: 'static>(
+        self: &Arc<Self>,
+        body: impl FnOnce(&Self) -> R + 'static,
+    ) -> thread::JoinHandle<R> {
+        let rig = Arc::clone(self);
+        thread::spawn(move || {
+            let result = body(&rig);
+            flush_thread_cache(&rig.heap);
+            result
+        })
+    }
+
+    /// Makes a G whose first poll is `Pending`, and makes that poll. Later ones ask `is_ready`.
+    fn waiting(&self, is_ready: impl Fn() -> bool + Send + 'static) -> Task {
+        let (future, output) = (Arc::<Drops>::default(), Arc::<Drops>::default());
+        let exported = Arc::new(Mutex::new(None));
+        let (held, mut value) = (Tracked(Arc::clone(&future)), Some(Tracked(Arc::clone(&output))));
+        let mut export = Some(Arc::clone(&exported));
+        let poll = move |cx: &mut Context<'_>| {
+            assert_eq!(held.0.count(), 0, "a dropped future was polled");
+            if let Some(export) = export.take() {
+                *export.lock().unwrap() = Some(cx.waker().clone());
+            } else if is_ready() {
+                return Poll::Ready(value.take().expect("a finished future was polled"));
+            }
+            Poll::Pending
+        };
+        // Boxed, so that every G here has the same class and can reuse another's cell.
+        let (g, join) = create(&self.heap, Kind::Task, Box::pin(poll_fn(poll)), Location::caller());
+        assert!(g.run().is_none());
+        let waker = exported.lock().unwrap().take().unwrap();
+        Task { join, waker, future, output }
+    }
+
+    /// As `waiting`, and then wakes it and takes its `Runnable`.
+    fn runnable(&self, is_ready: impl Fn() -> bool + Send + 'static) -> (Runnable, Task) {
+        let task = self.waiting(is_ready);
+        task.waker.wake_by_ref();
+        (self.pop().unwrap(), task)
+    }
+
+    fn pop(&self) -> Option<Runnable> {
+        self.queue.lock().unwrap().pop()
+    }
+
+    fn run_queued(&self) {
+        while let Some(g) = self.pop() {
+            run(g);
+        }
+    }
+}
+
+fn run(mut g: Runnable) {
+    while let Some(again) = g.run() {
+        g = again;
+    }
+}
+
+struct Task {
+    join: JoinHandle<Tracked>,
+    waker: Waker,
+    future: Arc<Drops>,
+    output: Arc<Drops>,
+}
+
+/// Counts drops in plain memory, so loom also reports a read that the drop is not ordered with.
+#[derive(Default)]
+struct Drops(Cell<usize>);
+
+// SAFETY: loom runs one thread at a time, and fails the model on an unordered access.
+#[allow(unsafe_code)]
+unsafe impl Sync for Drops {}
+
+impl Drops {
+    fn count(&self) -> usize {
+        self.0.get()
+    }
+}
+
+struct Tracked(Arc<Drops>);
+
+impl Drop for Tracked {
+    fn drop(&mut self) {
+        self.0.0.set(self.0.count() + 1);
+    }
+}
+
+#[derive(Default)]
+struct Joiner {
+    wakes: AtomicUsize,
+}
+
+impl Wake for Joiner {
+    fn wake(self: Arc<Self>) {
+        self.wakes.fetch_add(1, Relaxed);
+    }
+}
+
+impl Joiner {
+    fn poll<T>(self: &Arc<Self>, join: &mut JoinHandle<T>) -> Poll<Result<T, JoinError>> {
+        Pin::new(join).poll(&mut Context::from_waker(&Waker::from(Arc::clone(self))))
+    }
+}
+
+fn outcome<T>(mut join: JoinHandle<T>) -> Result<T, JoinError> {
+    match Arc::<Joiner>::default().poll(&mut join) {
+        Poll::Ready(outcome) => outcome,
+        Poll::Pending => panic!("the G never ended"),
+    }
+}
+
+fn is_cancelled<T>(join: JoinHandle<T>) -> bool {
+    outcome(join).is_err_and(|error| error.is_cancelled())
+}
+
+#[test]
+fn a_wake_at_any_point_leads_to_a_poll_that_sees_its_cause() {
+    for wake in [Waker::wake, |waker: Waker| waker.wake_by_ref()] {
+        Rig::model(move |rig| {
+            let cause = Arc::new(AtomicBool::new(false));
+            let seen = Arc::clone(&cause);
+            let (g, Task { join, waker, future, output }) =
+                rig.runnable(move || seen.load(Relaxed));
+            let waking = rig.thread(move |rig| {
+                cause.store(true, Relaxed);
+                wake(waker);
+                rig.run_queued();
+            });
+            run(g);
+            waking.join().unwrap();
+            assert!(outcome(join).is_ok());
+            assert_eq!((future.count(), output.count()), (1, 1));
+        });
+    }
+}
+
+#[test]
+fn racing_wakes_and_an_abort_queue_a_g_once() {
+    Rig::model(|rig| {
+        let Task { join, waker, future, .. } = rig.waiting(|| false);
+        let wakers = [waker.clone(), waker].map(|waker| rig.thread(|_| waker.wake()));
+        join.abort();
+        wakers.into_iter().for_each(|waking| waking.join().unwrap());
+        assert_eq!(rig.queue.lock().unwrap().len(), 1);
+        rig.run_queued();
+        assert!(is_cancelled(join));
+        assert_eq!(future.count(), 1);
+    });
+}
+
+#[test]
+fn an_abort_at_any_point_ends_the_g() {
+    for finishes in [false, true] {
+        Rig::model(move |rig| {
+            let (g, Task { join, future, output, .. }) = rig.runnable(move || finishes);
+            let handle = join.abort_handle();
+            let aborting = rig.thread(move |rig| {
+                handle.abort();
+                rig.run_queued();
+            });
+            run(g);
+            aborting.join().unwrap();
+            assert!(is_cancelled(join) || finishes);
+            assert_eq!((future.count(), output.count()), (1, 1));
+        });
+    }
+}
+
+#[test]
+fn a_joiner_gets_the_output_or_its_latest_waker_is_woken() {
+    Rig::model(|rig| {
+        let (g, Task { mut join, future, output, .. }) = rig.runnable(|| true);
+        let (old, new) = (Arc::<Joiner>::default(), Arc::<Joiner>::default());
+        let running = rig.thread(|_| run(g));
+        let mut polled = old.poll(&mut join);
+        if polled.is_pending() {
+            polled = new.poll(&mut join);
+        }
+        if polled.is_ready() {
+            assert_eq!((future.count(), output.count()), (1, 0));
+        }
+        running.join().unwrap();
+        if polled.is_pending() {
+            assert_eq!((old.wakes.load(Relaxed), new.wakes.load(Relaxed)), (0, 1));
+            polled = new.poll(&mut join);
+        }
+        assert!(matches!(polled, Poll::Ready(Ok(_))));
+        drop((polled, join));
+        assert_eq!(output.count(), 1);
+        assert_eq!((Arc::strong_count(&old), Arc::strong_count(&new)), (1, 1), "a waker leaked");
+    });
+}
+
+#[test]
+fn detaching_at_any_point_drops_the_output_and_the_joiners_waker_once() {
+    for was_polled in [false, true] {
+        Rig::model(move |rig| {
+            let (g, Task { mut join, waker, future, output }) = rig.runnable(|| true);
+            drop(waker);
+            let joiner = Arc::<Joiner>::default();
+            if was_polled {
+                assert!(joiner.poll(&mut join).is_pending());
+            }
+            let detaching = rig.thread(|_| drop(join));
+            run(g);
+            detaching.join().unwrap();
+            assert_eq!((future.count(), output.count()), (1, 1));
+            assert_eq!(Arc::strong_count(&joiner), 1, "the waker leaked");
+        });
+    }
+}
+
+#[test]
+fn shutdown_cancels_a_g_that_is_being_woken_and_polled() {
+    Rig::model(|rig| {
+        let Task { join, waker, future, .. } = rig.waiting(|| false);
+        let running = rig.thread(|rig| {
+            waker.wake();
+            rig.run_queued();
+        });
+        rig.heap.cancel_all();
+        running.join().unwrap();
+        assert!(is_cancelled(join));
+        assert_eq!(future.count(), 1);
+    });
+}
+
+#[test]
+fn shutdown_leaves_no_destructor_to_a_waker() {
+    Rig::model(|rig| {
+        let Task { waker, future, .. } = rig.waiting(|| false);
+        let waking = rig.thread(|rig| {
+            waker.wake();
+            drop(rig.pop());
+        });
+        rig.heap.cancel_all();
+        assert_eq!(future.count(), 1);
+        waking.join().unwrap();
+    });
+}
+
+#[test]
+fn shutdown_and_a_detached_gs_last_poll_end_it_once() {
+    Rig::model(|rig| {
+        let (g, Task { join, waker, future, output }) = rig.runnable(|| true);
+        drop((join, waker));
+        let closing = rig.thread(|rig| rig.heap.cancel_all());
+        run(g);
+        closing.join().unwrap();
+        assert_eq!((future.count(), output.count()), (1, 1));
+    });
+}
+
+#[test]
+fn only_the_last_reference_recycles_a_cell_and_it_sees_all_of_the_old_g() {
+    let release_all_but_one: [fn(Task) -> Box<dyn FnOnce()>; 4] = [
+        |Task { waker, .. }| Box::new(|| waker.wake()),
+        |Task { waker, .. }| Box::new(|| drop(waker)),
+        |Task { join, .. }| Box::new(|| drop(join)),
+        |Task { join, .. }| {
+            let handle = join.abort_handle();
+            Box::new(move || handle.abort())
+        },
+    ];
+    for keep in release_all_but_one {
+        Rig::model(move |rig| {
+            let (g, task) = rig.runnable(|| true);
+            let (cell, old) = (g.0.0, [Arc::clone(&task.future), Arc::clone(&task.output)]);
+            let release = keep(task);
+            // A thread's cache gives it the cell back if, and only if, that thread recycled it.
+            let reuse = move |rig: &Rig| {
+                let future = Box::pin(async {});
+                let (g, join) = create(&rig.heap, Kind::Task, future, Location::caller());
+                let is_reused = g.0.0 == cell;
+                if is_reused {
+                    assert_eq!(old.each_ref().map(|drops| drops.count()), [1, 1]);
+                }
+                (is_reused, g, join)
+            };
+            let its_reuse = reuse.clone();
+            let releasing = rig.thread(move |rig| {
+                bind_thread_cache(&rig.heap);
+                release();
+                its_reuse(rig)
+            });
+            run(g);
+            let next = [reuse(rig), releasing.join().unwrap()];
+            assert_eq!(next.iter().filter(|(is_reused, ..)| *is_reused).count(), 1);
+            for (_, g, join) in next {
+                run(g);
+                assert!(outcome(join).is_ok(), "the old G's abort reached the new one");
+            }
+        });
+    }
+}
