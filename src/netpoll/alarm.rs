@@ -39,6 +39,11 @@ impl Alarm {
         }
     }
 
+    #[cfg(all(test, gpm_loom))]
+    pub(super) fn rings_at(&self) -> Nanos {
+        self.rings_at.load(Relaxed)
+    }
+
     fn advance(&self, timer: &PollTimer, deadline: Nanos, now: Nanos) {
         if deadline < self.rings_at.load(Relaxed) {
             self.rings_at.store(deadline, Relaxed);

@@ -8,6 +8,9 @@ mod readiness;
 mod ready;
 mod registered;
 
+#[cfg(all(test, gpm_loom))]
+mod models;
+
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

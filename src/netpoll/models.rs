@@ -1,0 +1,106 @@
+//! loom models of readiness and of the alarm. The kernel's part is played by the model.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Wake, Waker};
+
+use loom::thread;
+
+use super::readiness::Readiness;
+use super::{Direction, Interest, Netpoll, Ready};
+use crate::base::clock::{NEVER, Nanos};
+use crate::base::wake_all;
+use crate::timer::Timers;
+
+#[derive(Default)]
+struct Flag(AtomicBool);
+
+impl Wake for Flag {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+fn deliver(
+    readiness: &Arc<Readiness>,
+    event: fn(&Readiness, &mut Vec<Waker>),
+) -> thread::JoinHandle<()> {
+    let readiness = Arc::clone(readiness);
+    thread::spawn(move || {
+        let mut woken = Vec::new();
+        event(&readiness, &mut woken);
+        wake_all(&mut woken);
+    })
+}
+
+fn data_arrives(readiness: &Readiness, woken: &mut Vec<Waker>) {
+    readiness.set(Ready::READABLE, woken);
+}
+
+#[test]
+fn an_event_survives_the_clear_of_an_older_one() {
+    loom::model(|| {
+        let readiness = Arc::new(Readiness::new(Ready::READABLE));
+        let before_read = readiness.check(Interest::READABLE).unwrap().unwrap();
+        let poller = deliver(&readiness, data_arrives);
+        readiness.clear(before_read);
+        poller.join().unwrap();
+        assert!(readiness.check(Interest::READABLE).is_some(), "the event was lost");
+    });
+}
+
+#[test]
+fn a_waiter_sees_an_event_or_a_close_or_is_woken_by_it() {
+    for event in [data_arrives, Readiness::close] {
+        for is_future in [false, true] {
+            loom::model(move || {
+                let readiness = Arc::new(Readiness::new(Ready::EMPTY));
+                let flag = Arc::<Flag>::default();
+                let waker = Waker::from(Arc::clone(&flag));
+                let mut cx = Context::from_waker(&waker);
+                let mut wait = std::pin::pin!(readiness.wait(Interest::READABLE));
+                let poller = deliver(&readiness, event);
+                let polled = match is_future {
+                    true => wait.as_mut().poll(&mut cx),
+                    false => readiness.poll(&cx, Direction::Read),
+                };
+                poller.join().unwrap();
+                assert!(polled.is_ready() || flag.0.load(Relaxed), "the wake was lost");
+            });
+        }
+    }
+}
+
+/// The clock is real, so each deadline is either long past or centuries away.
+const PAST: Nanos = 0;
+const FAR: Nanos = NEVER / 4;
+
+#[test]
+fn the_alarm_is_set_for_a_timer_armed_as_the_poller_goes_to_wait() {
+    for earlier_alarm in [PAST, 2 * FAR, NEVER] {
+        loom::model(move || {
+            let netpoll = Netpoll::new().unwrap();
+            netpoll.alarm.ring_by(earlier_alarm);
+            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm)));
+            let its_timers = Arc::clone(&timers);
+            let arming = thread::spawn(move || its_timers.arm(FAR, Waker::noop().clone()));
+            netpoll.alarm.prepare_to_wait(|| timers.earliest());
+            let _timer = arming.join().unwrap();
+            assert_eq!(netpoll.alarm.rings_at(), FAR, "the poller sleeps past the timer");
+        });
+    }
+}
+
+#[test]
+fn the_earlier_of_two_racing_timers_sets_the_alarm() {
+    loom::model(|| {
+        let netpoll = Netpoll::new().unwrap();
+        let arming = [FAR, 2 * FAR].map(|deadline| {
+            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm)));
+            thread::spawn(move || timers.arm(deadline, Waker::noop().clone()))
+        });
+        let _timers = arming.map(|arming| arming.join().unwrap());
+        assert_eq!(netpoll.alarm.rings_at(), FAR);
+    });
+}
