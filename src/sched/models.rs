@@ -1,1 +1,0 @@
-//! loom models of the scheduler.

@@ -1,0 +1,87 @@
+//! loom models of the scheduler's protocols, on a real `Sched` that has no threads of its own.
+//!
+//! loom cannot see into the `Injector`, the clock or the kernel. So Gs are published through the
+//! rings, and each model plays the few steps of an M that it is about.
+
+mod idle;
+mod retake;
+mod ring;
+mod shutdown;
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::p::OwnedP;
+use super::{Sched, Unstarted};
+use crate::g::{self, Id, Kind, Runnable};
+
+/// Explores the interleavings that need at most `preemptions`, for a model too large to exhaust.
+fn bounded(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.check(model);
+}
+
+/// A scheduler that frees its cells when the model ends.
+struct Rig(Arc<Sched>);
+
+impl Rig {
+    /// Each P starts with an owner that is not spinning.
+    fn new<const PROCS: usize>() -> (Self, [OwnedP; PROCS]) {
+        let (sched, Unstarted(ps)) = Sched::new(PROCS, 1, Duration::MAX).unwrap();
+        (0..PROCS).for_each(|_| sched.summon(sched.idle.stop_spinning(|| false)));
+        (Self(sched), ps.try_into().ok().unwrap())
+    }
+
+    fn thread<R: 'static>(
+        &self,
+        body: impl FnOnce(&Arc<Sched>) -> R + 'static,
+    ) -> loom::thread::JoinHandle<R> {
+        let sched = Arc::clone(&self.0);
+        loom::thread::spawn(move || body(&sched))
+    }
+
+    fn g(&self) -> Runnable {
+        g::create(&self.heap, Kind::Task, async {}, Location::caller()).0
+    }
+
+    fn gs(&self, count: usize) -> (Vec<Runnable>, Vec<Id>) {
+        let gs: Vec<_> = (0..count).map(|_| self.g()).collect();
+        let ids = gs.iter().map(Runnable::id).collect();
+        (gs, ids)
+    }
+
+    /// Checks that `taken` and what is still queued are, together, each of `made` once.
+    fn assert_each_once(&self, mut taken: Vec<Runnable>, made: &[Id]) {
+        for p in &self.ps {
+            taken.extend(p.take_next().into_iter().chain(std::iter::from_fn(|| p.pop())));
+        }
+        taken.extend(std::iter::from_fn(|| self.global.pop_injected()));
+        self.global.take_spilled(usize::MAX, |g| taken.push(g));
+        let mut found: Vec<_> = taken.iter().map(Runnable::id).collect();
+        found.sort();
+        if found != made {
+            // Dropping a duplicate would abort the run and hide this message.
+            std::mem::forget(taken);
+            panic!("made {made:?} but found {found:?}");
+        }
+    }
+}
+
+impl std::ops::Deref for Rig {
+    type Target = Arc<Sched>;
+
+    fn deref(&self) -> &Arc<Sched> {
+        &self.0
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.heap.close();
+            self.heap.cancel_all();
+        }
+    }
+}
