@@ -241,10 +241,11 @@ impl Idle {
         let mut lists = self.lists.lock();
         self.put_p(&mut lists, p);
         let bed = self.assign_bed(&mut lists, m);
-        drop(lists);
+        // Under the lock: `hand_off` relies on any spinner that it sees to fill the poller's post.
         if was_spinning {
             self.spinning.fetch_sub(1, Relaxed);
         }
+        drop(lists);
         (bed, self.look_again(bed == Bed::Poller, has_work))
     }
 

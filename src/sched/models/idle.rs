@@ -91,6 +91,26 @@ fn a_publisher_races_a_hand_off() {
 }
 
 #[test]
+fn a_poller_that_leaves_and_blocks_is_replaced_though_a_spinner_is_giving_up() {
+    loom::model(|| {
+        let (rig, [first, second]) = Rig::new();
+        let (poller, _) = give_up(&rig, first, false);
+        assert!(rig.idle.try_start_spinning());
+        let giving_up = rig.thread(|sched| give_up(sched, second, true));
+
+        // An event comes, and its G calls `block_in_place`.
+        let p = spinning_p(rig.idle.leave_poller(&poller));
+        rig.summon(rig.idle.stop_spinning(|| rig.has_work()));
+        let summons = rig.idle.hand_off(p, || rig.has_work());
+
+        let (m, bed) = giving_up.join().unwrap();
+        let is_replaced =
+            bed == Bed::Poller || m.has_mail() || matches!(summons, Summons::NewThread(_));
+        assert!(is_replaced, "every P is idle, and nobody serves timers or sockets");
+    });
+}
+
+#[test]
 fn a_poller_that_leaves_as_it_is_summoned_gets_one_p() {
     loom::model(|| {
         let (rig, [mut busy, p]) = Rig::new();
