@@ -19,6 +19,8 @@ mod threads;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
+#[cfg(all(test, not(gpm_loom)))]
+mod tests;
 
 use std::io;
 

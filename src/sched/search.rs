@@ -40,7 +40,8 @@ const TINY_PAUSE: Nanos = 10_000;
 
 pub(super) enum Work {
     Poll(Runnable),
-    /// Wake what has been collected.
+    /// Wake what has been collected. This goes before any poll or sleep: no other thread can reach
+    /// those wakers.
     Wake,
 }
 
@@ -51,6 +52,7 @@ pub(super) struct Search<'s> {
     polls: u32,
     next_checkup: u32,
     injected_turns: u32,
+    has_spilled_turn: bool,
     lifo_run: u32,
     last_netpoll: Nanos,
     /// When this M ran out of work, while it has found none.
@@ -69,6 +71,7 @@ impl<'s> Search<'s> {
             polls: 0,
             next_checkup: 0,
             injected_turns: 0,
+            has_spilled_turn: false,
             lifo_run: 0,
             last_netpoll: 0,
             idle_since: None,
@@ -112,7 +115,7 @@ impl<'s> Search<'s> {
             return Some(work);
         }
         if self.injected_turns > 0
-            && let Some(g) = self.take_injected_turn()
+            && let Some(g) = self.take_global_turn()
         {
             return Some(Work::Poll(g));
         }
@@ -140,13 +143,19 @@ impl<'s> Search<'s> {
             }
         }
 
-        let mut spilled = None;
-        sched.global.take_spilled(1, |g| spilled = Some(g));
-        spilled.map(Work::Poll).or((!woken.is_empty()).then_some(Work::Wake))
+        self.has_spilled_turn = true;
+        (!woken.is_empty()).then_some(Work::Wake)
     }
 
     #[cold]
-    fn take_injected_turn(&mut self) -> Option<Runnable> {
+    fn take_global_turn(&mut self) -> Option<Runnable> {
+        let mut spilled = None;
+        if std::mem::take(&mut self.has_spilled_turn) {
+            self.sched.global.take_spilled(1, |g| spilled = Some(g));
+        }
+        if spilled.is_some() {
+            return spilled;
+        }
         let g = self.sched.global.pop_injected();
         self.injected_turns = if g.is_some() { self.injected_turns - 1 } else { 0 };
         g
@@ -188,11 +197,12 @@ impl<'s> Search<'s> {
             if !self.spin() {
                 return None;
             }
-            if self.steal(p, now, woken) {
-                return self.start_batch(p, now);
-            }
+            let has_stolen = self.steal(p, now, woken);
             if !woken.is_empty() {
                 return Some(Work::Wake);
+            }
+            if has_stolen {
+                return self.start_batch(p, now);
             }
             if now >= deadline {
                 return None;

@@ -1,0 +1,51 @@
+//! States that a running scheduler reaches only by chance, set up by hand.
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::p::OwnedP;
+use super::search::{Search, Work};
+use super::{Sched, Unstarted};
+use crate::g::{self, Kind, Runnable};
+
+/// A scheduler with no threads, no spinners and no retaking.
+fn unstarted() -> (Arc<Sched>, [OwnedP; 2]) {
+    let (sched, Unstarted(ps)) = Sched::new(2, 0, Duration::MAX).unwrap();
+    ps.iter().for_each(|_| sched.summon(sched.idle.stop_spinning(|| false)));
+    (sched, ps.try_into().ok().unwrap())
+}
+
+fn new_g(sched: &Sched) -> Runnable {
+    g::create(&sched.heap, Kind::Task, async {}, Location::caller()).0
+}
+
+/// With a G to find and a timer due on `timers_of`, the waker goes first and the G next.
+fn assert_wakes_then_polls(sched: &Sched, p: &mut OwnedP, timers_of: usize) {
+    let _due = sched.ps[timers_of].timers.arm(0, Waker::noop().clone());
+    let (mut search, mut woken) = (Search::new(sched), Vec::new());
+    let first = search.find_work(p, &mut woken);
+    assert!(matches!(first, Some(Work::Wake)), "a poll that blocked would keep the waker");
+    assert_eq!(std::mem::take(&mut woken).len(), 1);
+    assert!(matches!(search.find_work(p, &mut woken), Some(Work::Poll(_))));
+}
+
+#[test]
+fn a_checkup_wakes_what_it_collected_before_it_polls_a_spilled_g() {
+    let (sched, [mut p, _other]) = unstarted();
+    sched.global.spill([new_g(&sched)].into_iter());
+    assert_wakes_then_polls(&sched, &mut p, 0);
+    sched.close();
+}
+
+#[test]
+fn a_thief_wakes_what_it_collected_before_it_polls_a_stolen_g() {
+    // The first checkup may come upon the timer before the thief does.
+    for _ in 0..32 {
+        let (sched, [mut thief, mut victim]) = unstarted();
+        victim.push_back(new_g(&sched), &sched.global);
+        assert_wakes_then_polls(&sched, &mut thief, 1);
+        sched.close();
+    }
+}
