@@ -108,6 +108,9 @@ impl Sysmon<'_> {
             && let Some(stranded) = p.take_next()
         {
             sched.inject(stranded);
+        } else if p.queued() > 0 {
+            // A G that yields wakes nobody, and another may have gone ahead of it.
+            sched.notify();
         }
         if !sched.retakes {
             return Finding::Busy;

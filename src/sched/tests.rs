@@ -3,11 +3,12 @@
 use std::panic::Location;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::p::OwnedP;
 use super::search::{Search, Work};
-use super::{Sched, Unstarted};
+use super::{Sched, Unstarted, sysmon};
 use crate::g::{self, Kind, Runnable};
 
 /// A scheduler with no threads, no spinners and no retaking.
@@ -48,4 +49,24 @@ fn a_thief_wakes_what_it_collected_before_it_polls_a_stolen_g() {
         assert_wakes_then_polls(&sched, &mut thief, 1);
         sched.close();
     }
+}
+
+/// A G that yields alone is queued with no wake, and a timer's G may then go ahead of it.
+#[test]
+fn sysmon_calls_an_idle_p_to_a_g_queued_behind_a_long_poll() {
+    let (sched, [mut busy, idle]) = unstarted();
+    let sleeper = Arc::default();
+    sched.summon(sched.idle.give_up(&sleeper, idle, false, || false).1);
+    busy.push_back(new_g(&sched), &sched.global);
+    let _polling = busy.lend(None);
+    thread::scope(|scope| {
+        scope.spawn(|| sysmon::run(&sched));
+        let deadline = Instant::now() + Duration::from_secs(20);
+        while !sleeper.has_mail() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        let was_called = sleeper.has_mail();
+        sched.close();
+        assert!(was_called, "the G waits while a P is idle");
+    });
 }
