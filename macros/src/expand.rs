@@ -73,9 +73,7 @@ impl Entry {
         let run = match self {
             Self::Main => quote!(#gpm::__private::main),
             Self::Test => {
-                function
-                    .attrs
-                    .push(parse_quote!(#[::core::prelude::v1::test]));
+                function.attrs.push(parse_quote!(#[::core::prelude::v1::test]));
                 quote!(#gpm::__private::test)
             }
         };

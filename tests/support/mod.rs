@@ -87,9 +87,7 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn wait_for_status<T>(task: &JoinHandle<T>, status: Status) {
-    wait_until(&format!("the task is {status:?}"), || {
-        task.status() == status
-    });
+    wait_until(&format!("the task is {status:?}"), || task.status() == status);
 }
 
 /// Gives something that must not happen the time to happen. A slow machine can only hide a fault.
@@ -110,10 +108,7 @@ pub fn compute_for(duration: Duration) {
 }
 
 pub fn thread_name() -> String {
-    thread::current()
-        .name()
-        .expect("a nameless thread")
-        .to_owned()
+    thread::current().name().expect("a nameless thread").to_owned()
 }
 
 /// Gives `body` a clone of `shared`, which saves a `let` before each `async move`.
@@ -130,9 +125,7 @@ pub fn spawn_each<T: Clone, F>(
 where
     F: Future<Output = ()> + Send + 'static,
 {
-    (0..count)
-        .map(|_| gpm::spawn(body(shared.clone())))
-        .collect()
+    (0..count).map(|_| gpm::spawn(body(shared.clone()))).collect()
 }
 
 /// Never completes, and keeps `value` until it is dropped.

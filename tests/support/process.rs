@@ -69,10 +69,7 @@ pub fn finish(mut command: Command) -> Finished {
         }
         thread::sleep(ms(2));
     }
-    Finished {
-        status: child.wait().unwrap(),
-        output: output.join().unwrap().unwrap(),
-    }
+    Finished { status: child.wait().unwrap(), output: output.join().unwrap().unwrap() }
 }
 
 /// The number of threads in this process. Linux only.
@@ -92,9 +89,7 @@ fn other_threads() -> impl Iterator<Item = PathBuf> {
 
 /// How often the process's other threads have gone to sleep, and so have been awake. Linux only.
 pub fn sleeps_of_other_threads() -> usize {
-    other_threads()
-        .map(|status| proc_status(status, "voluntary_ctxt_switches"))
-        .sum()
+    other_threads().map(|status| proc_status(status, "voluntary_ctxt_switches")).sum()
 }
 
 /// Linux only.
@@ -105,9 +100,7 @@ pub fn other_threads_are_asleep() -> bool {
 /// A number from a `status` file under `/proc`.
 pub fn proc_status(path: impl AsRef<Path>, field: &str) -> usize {
     let status = fs::read_to_string(path).unwrap();
-    let value = status
-        .lines()
-        .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))
-        .unwrap();
+    let value =
+        status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap();
     value.split_whitespace().next().unwrap().parse().unwrap()
 }

@@ -1,0 +1,23 @@
+//! The runtime's behaviour, seen through its public names. One binary, to keep link time low.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod blocking;
+mod budget;
+mod config;
+mod context;
+mod interval;
+mod join;
+mod panics;
+#[cfg(target_os = "linux")]
+mod retake;
+mod scheduling;
+mod shutdown;
+mod stress;
+mod tasks;
+#[cfg(target_os = "linux")]
+mod threads;
+mod timers;
+mod traits;
+mod wakers;

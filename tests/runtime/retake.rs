@@ -1,0 +1,206 @@
+//! Undeclared blocking: sysmon takes the P from a task that sleeps or computes without yielding.
+//! Telling the two apart needs `/proc`.
+
+use crate::support::*;
+use futures::channel::oneshot;
+use futures::future::try_join_all;
+use gpm::task::{Status, yield_now};
+use gpm::time::{Instant, sleep};
+use std::thread;
+
+#[test]
+fn other_tasks_run_while_more_tasks_sleep_than_there_are_ps() {
+    run(2, async || {
+        let gate = Gate::default();
+        // More than the cap on computing threads, which must not apply.
+        let sleepers = spawn_each(40, &gate, async |gate| gate.sleep());
+        gate.arrivals().wait_for(40);
+        for sleeper in &sleepers {
+            wait_for_status(sleeper, Status::Syscall);
+        }
+        gpm::spawn(sleep(ms(1))).await.unwrap();
+        gate.open();
+        try_join_all(sleepers).await.unwrap();
+    });
+}
+
+#[test]
+fn other_tasks_run_while_every_p_computes() {
+    run(2, async || {
+        let gate = Gate::default();
+        let hogs = spawn_each(3, &gate, async |gate| gate.spin());
+        gate.arrivals().wait_for(3);
+        gpm::spawn(sleep(ms(1))).await.unwrap();
+        gate.open();
+        try_join_all(hogs).await.unwrap();
+    });
+}
+
+#[test]
+fn a_computing_task_keeps_its_p_for_a_whole_slice() {
+    // Alone, so that no other test holds a lock that puts the hog to sleep.
+    isolated(|| {
+        runtime(1).block_on(async {
+            let gate = Gate::default();
+            let start = Instant::now();
+            let hog = gpm::spawn(with(&gate, async |gate| gate.spin()));
+            gate.arrivals().wait_for(1);
+            let next_ran = gpm::spawn(async { Instant::now() }).await.unwrap();
+            gate.open();
+            hog.await.unwrap();
+            assert!(next_ran - start >= ms(10), "{:?}", next_ran - start);
+        });
+    });
+}
+
+#[test]
+fn a_computing_task_keeps_its_p_while_another_is_idle() {
+    isolated(|| {
+        let rt = runtime(2);
+        settle();
+        let (threads, gate) = (thread_count(), Gate::default());
+        let hog = rt.spawn(with(&gate, async |gate| gate.spin()));
+        gate.arrivals().wait_for(1);
+        settle();
+        assert_eq!((hog.status(), thread_count()), (Status::Running, threads));
+        gate.open();
+    });
+}
+
+#[test]
+fn sleeping_tasks_beyond_the_cap_queue() {
+    run_on(builder(2).max_retaken_threads(3).build().unwrap(), async || {
+        // The second round shows that the first gave its places back.
+        for _ in 0..2 {
+            let gate = Gate::default();
+            let sleepers = spawn_each(30, &gate, async |gate| gate.sleep());
+            gate.arrivals().wait_for(2 + 3);
+            settle();
+            assert_eq!(gate.arrivals().get(), 2 + 3);
+            gate.open();
+            try_join_all(sleepers).await.unwrap();
+        }
+    });
+}
+
+#[test]
+fn overload_does_not_multiply_threads() {
+    isolated(|| {
+        runtime(1).block_on(async {
+            let gate = Gate::default();
+            let hogs = spawn_each(50, &gate, async |gate| gate.spin());
+            gate.arrivals().wait_for(1 + 8);
+            // Time for many more slices.
+            thread::sleep(ms(300));
+            assert_eq!(gate.arrivals().get(), 1 + 8);
+            gate.open();
+            try_join_all(hogs).await.unwrap();
+        });
+    });
+}
+
+#[test]
+fn with_retaking_off_a_stuck_task_keeps_its_p() {
+    for get_stuck in [Gate::sleep, Gate::spin] {
+        run_on(runtime_without_retaking(1), async move || {
+            let gate = Gate::default();
+            let stuck = gpm::spawn(with(&gate, async move |gate| get_stuck(&gate)));
+            gate.arrivals().wait_for(1);
+            let next = gpm::spawn(async {});
+            settle();
+            assert_eq!(stuck.status(), Status::Running);
+            assert_eq!(next.status(), Status::Runnable);
+            gate.open();
+            next.await.unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_task_that_lost_its_p_still_spawns_wakes_and_arms_timers() {
+    run(1, async || {
+        let (gate, stop) = (Gate::default(), Gate::default());
+        let (wake, woken) = oneshot::channel();
+        let waiter = gpm::spawn(woken);
+        let task = gpm::spawn(with(&gate, async |gate| {
+            gate.sleep();
+            let children: Vec<_> = (0..1000).map(|i| gpm::spawn(async move { i })).collect();
+            wake.send(7).unwrap();
+            sleep(ms(1)).await;
+            try_join_all(children).await.unwrap()
+        }));
+        wait_for_status(&task, Status::Syscall);
+        // The P's new owner works on its queue all the while.
+        spawn_each(4, &stop, async |stop| {
+            while !stop.is_open() {
+                gpm::spawn(yield_now()).await.unwrap();
+            }
+        });
+        gate.open();
+        assert_eq!(task.await.unwrap(), Vec::from_iter(0..1000));
+        assert_eq!(waiter.await.unwrap(), Ok(7));
+        stop.open();
+    });
+}
+
+#[test]
+fn the_timers_of_a_stuck_p_still_fire() {
+    for rt in [runtime(1), runtime_without_retaking(2)] {
+        run_on(rt, async || {
+            let task = gpm::spawn(async {
+                // Armed on this P by this very poll, and awaited by another task.
+                let mut timer = Box::pin(sleep(ms(20)));
+                let _ = futures::poll!(&mut timer);
+                let gate = Gate::default();
+                gpm::spawn(with(&gate, async |gate| {
+                    timer.await;
+                    gate.open();
+                }));
+                gate.sleep();
+            });
+            task.await.unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_task_can_be_retaken_again_and_again() {
+    run_on(builder(1).max_retaken_threads(1).build().unwrap(), async || {
+        let task = gpm::spawn(async {
+            for _ in 0..50 {
+                let gate = Gate::default();
+                gpm::spawn(with(&gate, async |gate| gate.open()));
+                gate.sleep();
+                yield_now().await;
+            }
+        });
+        task.await.unwrap();
+    });
+}
+
+#[test]
+fn a_retaken_task_is_waiting_once_it_waits() {
+    run(1, async || {
+        let gate = Gate::default();
+        let task = gpm::spawn(with(&gate, async |gate| {
+            gate.sleep();
+            sleep(HOUR).await;
+        }));
+        wait_for_status(&task, Status::Syscall);
+        gate.open();
+        wait_for_status(&task, Status::Waiting);
+    });
+}
+
+#[test]
+fn sysmon_wakes_for_a_task_that_blocks_after_a_long_idle() {
+    run(1, async || {
+        let gate = Gate::default();
+        let task = gpm::spawn(with(&gate, async |gate| {
+            sleep(ms(200)).await;
+            gate.sleep();
+        }));
+        wait_for_status(&task, Status::Syscall);
+        gate.open();
+    });
+}

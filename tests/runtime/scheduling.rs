@@ -1,0 +1,270 @@
+//! Fairness and progress: whatever one task does, the others get their turn.
+
+use crate::support::*;
+use futures::channel::{mpsc, oneshot};
+use futures::future::join_all;
+use futures::{AsyncReadExt, AsyncWriteExt, StreamExt};
+use gpm::net::{TcpListener, TcpStream};
+use gpm::runtime::Runtime;
+use gpm::task::{Status, yield_now};
+use gpm::time::sleep;
+use std::sync::{Arc, Mutex};
+
+/// Completes only if timers fire and the poller is served.
+async fn use_a_timer_and_a_socket() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    let (mut server, _) = listener.accept().await.unwrap();
+    let mut byte = [0];
+    // The read comes first, so it has to wait for an event.
+    let (read, written) = futures::join!(server.read_exact(&mut byte), async {
+        sleep(ms(2)).await;
+        client.write_all(b"x").await
+    });
+    read.and(written).unwrap();
+    assert_eq!(&byte, b"x");
+}
+
+/// Every setup in which a second task can run beside a stuck one.
+fn runtimes_with_a_way_out() -> [Runtime; 3] {
+    [runtime(1), runtime(2), runtime_without_retaking(2)]
+}
+
+#[test]
+fn timers_and_sockets_work_after_the_polling_thread_starts_an_endless_task() {
+    for rt in runtimes_with_a_way_out() {
+        run_on(rt, async || {
+            let gate = Gate::default();
+            let hog = gpm::spawn(with(&gate, async |gate| {
+                // The runtime goes idle, so the thread in the poller is the one that wakes.
+                sleep(ms(30)).await;
+                gate.spin();
+            }));
+            // No task is spawned from here on: that would wake a thread and hide the fault.
+            gate.arrivals().wait_for(1);
+            use_a_timer_and_a_socket().await;
+            gate.open();
+            hog.await.unwrap();
+        });
+    }
+}
+
+#[test]
+fn timers_and_sockets_work_while_every_p_is_stuck_and_retaking_is_off() {
+    run_on(runtime_without_retaking(1), async || {
+        let gate = Gate::default();
+        let hog = gpm::spawn(with(&gate, async |gate| gate.spin()));
+        gate.arrivals().wait_for(1);
+        use_a_timer_and_a_socket().await;
+        gate.open();
+        hog.await.unwrap();
+    });
+}
+
+#[test]
+fn a_spawned_task_runs_while_its_parent_is_stuck() {
+    for get_stuck in [Gate::sleep, Gate::spin] {
+        for rt in runtimes_with_a_way_out() {
+            run_on(rt, async move || {
+                let parent = gpm::spawn(async move {
+                    // Lets the other threads park.
+                    sleep(ms(10)).await;
+                    let gate = Gate::default();
+                    gpm::spawn(with(&gate, async |gate| gate.open()));
+                    get_stuck(&gate);
+                });
+                parent.await.unwrap();
+            });
+        }
+    }
+}
+
+#[test]
+fn a_woken_task_runs_while_its_waker_is_stuck() {
+    for get_stuck in [Gate::sleep, Gate::spin] {
+        for rt in runtimes_with_a_way_out() {
+            run_on(rt, async move || {
+                let (wake, woken) = oneshot::channel::<Gate>();
+                let other = gpm::spawn(async { woken.await.unwrap().open() });
+                wait_for_status(&other, Status::Waiting);
+                let waker = gpm::spawn(async move {
+                    sleep(ms(10)).await;
+                    let gate = Gate::default();
+                    assert!(wake.send(gate.clone()).is_ok());
+                    get_stuck(&gate);
+                });
+                waker.await.unwrap();
+            });
+        }
+    }
+}
+
+/// Starts `hog` on a lone P with two tasks queued behind it, one locally and one globally.
+/// Both must run; then the gate tells the hog to stop.
+fn assert_queued_tasks_run_despite(hog: fn(Gate)) {
+    run_on(runtime_without_retaking(1), async move || {
+        let stop = Gate::default();
+        let starter = gpm::spawn(with(&stop, async move |stop| {
+            let local = gpm::spawn(async {
+                for _ in 0..10 {
+                    yield_now().await;
+                }
+            });
+            hog(stop);
+            local.await.unwrap();
+        }));
+        starter.await.unwrap();
+        gpm::spawn(async {}).await.unwrap();
+        stop.open();
+    });
+}
+
+#[test]
+fn queued_tasks_run_while_two_tasks_wake_each_other() {
+    assert_queued_tasks_run_despite(|stop| {
+        let (to_a, a) = mpsc::unbounded();
+        let (to_b, b) = mpsc::unbounded();
+        to_a.unbounded_send(()).unwrap();
+        for (mut inbox, peer) in [(a, to_b), (b, to_a)] {
+            gpm::spawn(with(&stop, async move |stop| {
+                while inbox.next().await.is_some() && !stop.is_open() {
+                    let _ = peer.unbounded_send(());
+                }
+            }));
+        }
+    });
+}
+
+#[test]
+fn queued_tasks_run_while_each_task_spawns_the_next() {
+    fn link(stop: Gate) {
+        if !stop.is_open() {
+            gpm::spawn(async { link(stop) });
+        }
+    }
+    assert_queued_tasks_run_despite(link);
+}
+
+#[test]
+fn queued_tasks_run_while_a_task_wakes_itself() {
+    assert_queued_tasks_run_despite(|stop| {
+        gpm::spawn(std::future::poll_fn(move |cx| {
+            if stop.is_open() {
+                return std::task::Poll::Ready(());
+            }
+            cx.waker().wake_by_ref();
+            std::task::Poll::Pending
+        }));
+    });
+}
+
+#[test]
+fn timers_sockets_and_the_global_queue_are_served_while_run_queues_are_never_empty() {
+    // 600 tasks overflow a ring.
+    for (procs, busy) in [(1, 4), (2, 8), (1, 600)] {
+        run_on(runtime_without_retaking(procs), async move || {
+            let (stop, started) = (Gate::default(), Counter::default());
+            for _ in 0..busy {
+                let (stop, started) = (stop.clone(), started.clone());
+                gpm::spawn(async move {
+                    started.bump();
+                    while !stop.is_open() {
+                        yield_now().await;
+                    }
+                });
+            }
+            started.wait_for(busy);
+            gpm::spawn(use_a_timer_and_a_socket()).await.unwrap();
+            stop.open();
+        });
+    }
+}
+
+#[test]
+fn yield_now_goes_behind_every_queued_task() {
+    run_on(runtime_without_retaking(1), async || {
+        let log = Arc::new(Mutex::new(Vec::new()));
+        let parent = gpm::spawn(with(&log, async |log| {
+            let children = (0..5).map(|name| {
+                gpm::spawn(with(&log, async move |log| {
+                    for _ in 0..4 {
+                        log.lock().unwrap().push(name);
+                        yield_now().await;
+                    }
+                }))
+            });
+            join_all(children).await
+        }));
+        parent.await.unwrap();
+
+        let log = log.lock().unwrap();
+        assert_eq!(*log, log[..5].repeat(4), "the tasks did not take turns");
+    });
+}
+
+#[test]
+fn yield_now_returns_outside_a_task() {
+    run(1, async || {
+        let mut yielding = tokio_test::task::spawn(yield_now());
+        assert!(yielding.poll().is_pending());
+        assert!(yielding.is_woken());
+        assert!(yielding.poll().is_ready());
+        yield_now().await;
+    });
+}
+
+#[test]
+fn tasks_spawned_on_one_p_spread_over_all_of_them() {
+    run_on(runtime_without_retaking(4), async || {
+        let gate = Gate::default();
+        gpm::spawn(with(&gate, async |gate| {
+            for _ in 0..4 {
+                gpm::spawn(with(&gate, async |gate| gate.sleep()));
+            }
+        }));
+        gate.arrivals().wait_for(4);
+        gate.open();
+    });
+}
+
+#[test]
+fn no_task_is_lost_or_repeated_when_a_ring_overflows() {
+    for procs in [1, 2, 5] {
+        run(procs, async || {
+            let parent = gpm::spawn(async {
+                let children: Vec<_> = (0..5000).map(|i| gpm::spawn(async move { i })).collect();
+                for (i, child) in children.into_iter().enumerate() {
+                    assert_eq!(child.await.unwrap(), i);
+                }
+            });
+            parent.await.unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_task_spawned_just_as_the_threads_park_is_not_missed() {
+    // With retaking off and no timers, nothing would make up for a lost wake-up.
+    for procs in [1, 2] {
+        run_on(runtime_without_retaking(procs), async || {
+            for round in 0..2000 {
+                assert_eq!(gpm::spawn(async move { round }).await.unwrap(), round);
+                // Sweeps the moment of the next spawn across the spin-then-park window.
+                compute_for(std::time::Duration::from_micros(round % 100));
+            }
+        });
+    }
+}
+
+#[test]
+fn the_block_on_thread_runs_no_task() {
+    run(1, async || {
+        // Also shows that this future need not be `Send`.
+        let this = std::rc::Rc::new(std::thread::current().id());
+        let tasks = (0..500).map(|_| gpm::spawn(async { std::thread::current().id() }));
+        for thread in join_all(tasks).await {
+            assert_ne!(thread.unwrap(), *this);
+        }
+        assert_eq!(std::thread::current().id(), *this);
+    });
+}

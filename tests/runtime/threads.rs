@@ -1,0 +1,294 @@
+//! The threads behind a runtime: how many, how they are set up, and when they sleep and end.
+
+use crate::support::*;
+use futures::executor::block_on;
+use futures::future::try_join_all;
+use gpm::runtime::{Handle, Runtime};
+use gpm::task::{Status, block_in_place, spawn_blocking};
+use gpm::time::sleep;
+use rlimit::Resource;
+use std::cell::Cell;
+use std::hint::black_box;
+use std::thread;
+
+#[track_caller]
+fn wait_for_threads(count: usize) {
+    wait_until(&format!("{count} threads are left"), || thread_count() == count);
+}
+
+#[test]
+fn a_runtime_has_one_thread_per_p_and_sysmon_until_it_is_dropped() {
+    isolated(|| {
+        let before = thread_count();
+        let rt = runtime(3);
+        assert_eq!(thread_count(), before + 3 + 1);
+        block_threads_in_every_way(&rt);
+        drop(rt);
+        wait_for_threads(before);
+    });
+}
+
+#[test]
+fn a_dropped_runtime_closes_its_descriptors() {
+    isolated(|| {
+        let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+        let before = descriptors();
+        for _ in 0..5 {
+            let rt = runtime(2);
+            rt.spawn(sleep(HOUR));
+            block_threads_in_every_way(&rt);
+        }
+        assert_eq!(descriptors(), before);
+    });
+}
+
+/// Has ten threads each in a job, in `block_in_place` and in undeclared blocking, all at once.
+fn block_threads_in_every_way(rt: &Runtime) {
+    rt.block_on(async {
+        let gate = Gate::default();
+        let mut all = spawn_each(10, &gate, async |gate| gate.sleep());
+        all.extend(spawn_each(10, &gate, async |gate| {
+            block_in_place(|| gate.sleep());
+        }));
+        all.extend((0..10).map(|_| spawn_blocking(sleep_at(&gate))));
+        gate.arrivals().wait_for(30);
+        gate.open();
+        try_join_all(all).await.unwrap();
+    });
+}
+
+#[test]
+fn spare_threads_retire_after_a_burst() {
+    isolated(|| {
+        let rt = builder(2).thread_keep_alive(ms(20)).build().unwrap();
+        let before = thread_count();
+        for _ in 0..2 {
+            block_threads_in_every_way(&rt);
+            wait_for_threads(before);
+        }
+    });
+}
+
+#[test]
+fn spare_threads_retire_under_a_trickle_of_work() {
+    isolated(|| {
+        let rt = builder(2).thread_keep_alive(ms(200)).build().unwrap();
+        let before = thread_count();
+        block_threads_in_every_way(&rt);
+        // Taking idle threads in rotation would keep every one of them alive.
+        wait_until("most spare threads have retired", || {
+            rt.block_on(rt.spawn(async { spawn_blocking(|| ()).await })).unwrap().unwrap();
+            thread_count() <= before + 4
+        });
+    });
+}
+
+#[test]
+fn spare_threads_stay_for_the_keep_alive() {
+    isolated(|| {
+        let forever = std::time::Duration::MAX;
+        let rt = builder(2).thread_keep_alive(forever).build().unwrap();
+        let before = thread_count();
+        block_threads_in_every_way(&rt);
+        settle();
+        assert!(thread_count() >= before + 30 - 2);
+    });
+}
+
+#[test]
+fn no_thread_wakes_while_nothing_is_runnable() {
+    isolated(|| {
+        let rt = builder(2).thread_keep_alive(ms(10)).build().unwrap();
+        let before = thread_count();
+        rt.spawn(sleep(HOUR));
+        rt.spawn(async {
+            let listener = gpm::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            listener.accept().await.unwrap();
+        });
+        block_threads_in_every_way(&rt);
+        rt.block_on(sleep(ms(1)));
+        wait_for_threads(before);
+
+        // Asleep at both ends, with no new sleep begun, means never awake in between.
+        wait_until("a whole second passes without a wake-up", || {
+            let sleeps = sleeps_of_other_threads();
+            other_threads_are_asleep() && {
+                thread::sleep(ms(1100));
+                other_threads_are_asleep() && sleeps_of_other_threads() == sleeps
+            }
+        });
+    });
+}
+
+/// Calls `probe` on one of the first threads, on one started for a hand-off, and in the pool.
+fn on_each_kind_of_thread<T: Send + 'static>(rt: &Runtime, probe: fn() -> T) -> [T; 3] {
+    let task = rt.spawn(async move {
+        let first = probe();
+        let second = gpm::block_on(gpm::spawn(async move { probe() })).unwrap();
+        [first, second, spawn_blocking(probe).await.unwrap()]
+    });
+    rt.block_on(task).unwrap()
+}
+
+#[test]
+fn threads_are_named() {
+    watched(|| {
+        let named = builder(1).thread_name("mine").build().unwrap();
+        assert_eq!(on_each_kind_of_thread(&named, thread_name), ["mine"; 3]);
+        for name in on_each_kind_of_thread(&runtime(1), thread_name) {
+            assert!(name.starts_with("gpm"), "{name}");
+        }
+    });
+}
+
+#[test]
+fn threads_get_the_stack_size_asked_for() {
+    // An overflow aborts the process.
+    isolated(|| {
+        let rt = builder(1).thread_stack_size(64 << 20).build().unwrap();
+        let use_8_mib = || black_box(&[black_box(1_u8); 8 << 20])[1 << 20];
+        assert_eq!(on_each_kind_of_thread(&rt, use_8_mib), [1; 3]);
+    });
+}
+
+#[test]
+fn hooks_bracket_all_user_code_on_each_thread() {
+    thread_local!(static STARTED: Cell<bool> = const { Cell::new(false) });
+    watched(|| {
+        let [starts, stops, good_drops] = [(); 3].map(|()| Counter::default());
+        let (started, stopped) = (starts.clone(), stops.clone());
+        let rt = builder(1)
+            .on_thread_start(move || {
+                assert!(!STARTED.replace(true) && Handle::try_current().is_ok());
+                started.bump();
+            })
+            .on_thread_stop(move || {
+                assert!(STARTED.replace(false));
+                stopped.bump();
+            })
+            .build()
+            .unwrap();
+        starts.wait_for(1);
+        settle();
+        assert_eq!(starts.get(), 1, "sysmon runs no hook");
+
+        assert_eq!(on_each_kind_of_thread(&rt, || STARTED.get()), [true; 3]);
+        let good = good_drops.clone();
+        rt.spawn(hold(on_drop(move || {
+            assert!(STARTED.get());
+            good.bump();
+        })));
+        drop(rt);
+        assert_eq!(good_drops.get(), 1);
+        assert!(starts.get() >= 3);
+        assert_eq!(stops.get(), starts.get());
+    });
+}
+
+const HUGE_STACK: usize = 1 << 30;
+
+/// Leaves address space for only `threads` more huge stacks, until the guard is dropped. Unlike a
+/// limit on processes, this binds root too.
+fn allow_threads(threads: usize) -> impl Sized {
+    let (soft, hard) = Resource::AS.get().unwrap();
+    let used = proc_status("/proc/self/status", "VmSize") << 10;
+    let limit = used + threads * HUGE_STACK + HUGE_STACK * 3 / 4;
+    Resource::AS.set(limit as u64, hard).unwrap();
+    on_drop(move || Resource::AS.set(soft, hard).unwrap())
+}
+
+fn runtime_with_huge_stacks() -> Runtime {
+    builder(1).thread_stack_size(HUGE_STACK).build().unwrap()
+}
+
+#[test]
+fn build_reports_a_refused_thread_and_leaves_none_behind() {
+    isolated(|| {
+        let before = thread_count();
+        let _limit = allow_threads(2);
+        assert!(builder(4).thread_stack_size(HUGE_STACK).build().is_err());
+        wait_for_threads(before);
+    });
+}
+
+#[test]
+fn a_job_fails_if_the_os_refuses_the_pools_first_thread() {
+    isolated(|| {
+        let rt = runtime_with_huge_stacks();
+        let limit = allow_threads(0);
+        let drops = Counter::default();
+        let guard = drops.on_drop();
+        let error = rt.block_on(rt.spawn_blocking(|| guard)).unwrap_err();
+        assert!(error.is_cancelled());
+        assert!(error.to_string().contains("os error"), "{error}");
+        assert_eq!(drops.get(), 1);
+
+        drop(limit);
+        assert_eq!(rt.block_on(rt.spawn_blocking(|| 7)).unwrap(), 7);
+    });
+}
+
+#[test]
+fn jobs_queue_if_the_os_refuses_the_pool_more_threads() {
+    isolated(|| {
+        let rt = runtime_with_huge_stacks();
+        let _limit = allow_threads(1);
+        let gate = Gate::default();
+        let jobs = [(); 5].map(|()| rt.spawn_blocking(sleep_at(&gate)));
+        settle();
+        gate.arrivals().wait_for(1);
+        assert_eq!(gate.arrivals().get(), 1);
+        gate.open();
+        rt.block_on(try_join_all(jobs)).unwrap();
+    });
+}
+
+const WAYS_TO_BLOCK: [fn(&Gate); 2] = [Gate::sleep, |gate| block_in_place(|| gate.sleep())];
+
+#[test]
+fn a_p_gets_its_thread_once_the_os_allows_one() {
+    isolated(|| {
+        for block in WAYS_TO_BLOCK {
+            let rt = runtime_with_huge_stacks();
+            let limit = allow_threads(0);
+            let gate = Gate::default();
+            let blocked = rt.spawn(with(&gate, async move |gate| block(&gate)));
+            gate.arrivals().wait_for(1);
+            let opener = rt.spawn(with(&gate, async |gate| gate.open()));
+            settle();
+            assert_eq!(opener.status(), Status::Runnable);
+            drop(limit);
+            rt.block_on(blocked).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_p_is_not_lost_if_the_os_never_allows_another_thread() {
+    isolated(|| {
+        for block in WAYS_TO_BLOCK {
+            let rt = runtime_with_huge_stacks();
+            let _limit = allow_threads(0);
+            let gate = Gate::default();
+            rt.spawn(with(&gate, async move |gate| block(&gate)));
+            gate.arrivals().wait_for(1);
+            let next = rt.spawn(sleep(ms(1)));
+            settle();
+            gate.open();
+            rt.block_on(next).unwrap();
+        }
+    });
+}
+
+#[test]
+fn shutdown_cancels_tasks_even_if_the_os_refuses_threads() {
+    isolated(|| {
+        let rt = runtime_with_huge_stacks();
+        let task = rt.spawn(sleep(HOUR));
+        wait_for_status(&task, Status::Waiting);
+        let _limit = allow_threads(0);
+        drop(rt);
+        assert!(task.is_finished());
+        assert!(block_on(task).unwrap_err().is_cancelled());
+    });
+}
