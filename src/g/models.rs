@@ -189,6 +189,24 @@ fn a_wake_at_any_point_leads_to_a_poll_that_sees_its_cause() {
 }
 
 #[test]
+fn a_g_that_wakes_itself_as_another_thread_wakes_it_is_queued_once() {
+    Rig::model(|rig| {
+        let own = Arc::new(Mutex::new(None::<Waker>));
+        let its_own = Arc::clone(&own);
+        let (g, Task { join, waker, .. }) = rig.runnable(move || {
+            let waker = its_own.lock().unwrap().take();
+            waker.inspect(Waker::wake_by_ref).is_none()
+        });
+        *own.lock().unwrap() = Some(waker.clone());
+        let waking = rig.thread(|_| waker.wake());
+        let again = g.run().expect("its own wake was lost");
+        waking.join().unwrap();
+        assert!(rig.pop().is_none() && again.run().is_none());
+        assert!(outcome(join).is_ok());
+    });
+}
+
+#[test]
 fn racing_wakes_and_an_abort_queue_a_g_once() {
     Rig::model(|rig| {
         let Task { join, waker, future, .. } = rig.waiting(|| false);

@@ -49,7 +49,7 @@ fn a_publisher_races_an_m_that_gives_up() {
 
 #[test]
 fn a_publisher_races_two_spinners_that_give_up() {
-    bounded(2, || {
+    bounded(3, || {
         let (rig, [mut busy, first, second]) = Rig::new();
         let g = rig.g();
         assert!(rig.idle.try_start_spinning() && rig.idle.try_start_spinning());
@@ -127,7 +127,7 @@ fn a_poller_that_leaves_as_it_is_summoned_gets_one_p() {
 
 #[test]
 fn racing_publishers_wake_one_m_and_leave_the_poller_at_its_post() {
-    bounded(3, || {
+    loom::model(|| {
         let (rig, [mut first, mut second, third, fourth]) = Rig::new();
         let (g, its_g) = (rig.g(), rig.g());
         let [(poller, _), (parked, _)] = [third, fourth].map(|p| give_up(&rig, p, false));
@@ -142,7 +142,7 @@ fn racing_publishers_wake_one_m_and_leave_the_poller_at_its_post() {
 /// A lost wake shows as loom's report of a deadlock.
 #[test]
 fn a_parked_m_wakes_and_finds_the_work() {
-    bounded(3, || {
+    loom::model(|| {
         let (rig, [mut busy, first, second]) = Rig::new();
         let g = rig.g();
         let _poller = give_up(&rig, first, false);
@@ -205,7 +205,7 @@ fn sysmon_hears_of_a_refused_thread() {
 fn closing_reaches_every_sleeper_and_every_m_on_its_way_to_sleep() {
     // loom's timed waits never time out, so the tick stands for a long one.
     for tick in [None, Some(Duration::MAX)] {
-        bounded(3, move || {
+        loom::model(move || {
             let (rig, [first, second]) = Rig::new();
             let (poller, _) = give_up(&rig, first, false);
             let m = rig.thread(|sched| sched.idle.park(&give_up(sched, second, false).0, None));

@@ -1,11 +1,11 @@
 //! sysmon's retake against the M whose user code still pushes: a P has one owner at a time.
 
-use super::{Rig, bounded};
+use super::Rig;
 use crate::sched::strays::Activity;
 
 #[test]
 fn a_retake_races_local_pushes_and_the_end_of_the_poll() {
-    bounded(4, || {
+    loom::model(|| {
         let (rig, [p]) = Rig::new();
         let (mut gs, made) = rig.gs(4);
         let its_gs = gs.split_off(2);

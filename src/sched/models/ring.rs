@@ -30,7 +30,7 @@ fn a_thief_races_the_owners_pushes_and_pops() {
 
 #[test]
 fn a_thief_that_is_lapped_does_not_keep_what_it_copied() {
-    bounded(3, || {
+    bounded(4, || {
         let (rig, [mut owner, thief]) = Rig::new();
         let (mut gs, made) = rig.gs(CAPACITY + 2);
         fill(&rig, &mut owner, gs.drain(..CAPACITY));
@@ -60,7 +60,7 @@ fn a_spill_races_a_thief() {
 
 #[test]
 fn two_thieves_race_each_other_and_the_owner() {
-    bounded(3, || {
+    loom::model(|| {
         let (rig, [mut owner, first, second]) = Rig::new();
         let (gs, made) = rig.gs(3);
         fill(&rig, &mut owner, gs);

@@ -3,8 +3,8 @@
 use std::panic::Location;
 
 use super::Rig;
+use crate::g::{self, Kind};
 use crate::sched::seat;
-use crate::sys::ThreadProbe;
 
 #[test]
 fn a_g_spawned_during_shutdown_is_cancelled_by_one_side() {
@@ -14,15 +14,11 @@ fn a_g_spawned_during_shutdown_is_cancelled_by_one_side() {
         assert!(rig.g().run().is_none());
         // There is no thread to be had, so `close` makes the walk itself.
         let closing = rig.thread(|sched| sched.close());
-        let mut spawned = None;
+        let (g, join) = g::create(&rig.heap, Kind::Task, async {}, Location::caller());
+        let mut is_admitted = false;
         // Into an empty LIFO slot, the one way that has no fence of `notify`'s.
-        seat::occupy(&rig, ThreadProbe::current(), || {
-            let spawn = || rig.spawn(async {}, Location::caller());
-            spawned = Some(seat::lend(p.lend(None), spawn).1);
-        });
+        seat::occupy(&rig, || is_admitted = seat::lend(&rig, p.lend(None), || rig.admit(g)).1);
         closing.join().unwrap();
-        if let Ok(admitted) = spawned.unwrap() {
-            assert!(admitted.is_finished(), "nobody will run or cancel the G");
-        }
+        assert!(!is_admitted || join.is_finished(), "nobody will run or cancel the G");
     });
 }
