@@ -1,4 +1,4 @@
-//! The [`futures::io`] traits that gpm's streams implement, and their helpers.
+//! The [`futures::io`] traits that gpm's streams implement, their helpers, and standard I/O.
 //!
 //! ```
 //! use gpm::io::{self, AsyncBufReadExt, BufReader};
@@ -9,6 +9,9 @@
 //! assert_eq!(line, "one\n");
 //! # io::Result::Ok(()) }).unwrap();
 //! ```
+
+#[cfg(unix)]
+pub mod unix;
 
 #[doc(no_inline)]
 pub use futures::io::*;
