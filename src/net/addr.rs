@@ -120,6 +120,14 @@ pub(super) async fn try_each<R, F: Future<Output = io::Result<R>>>(
     Err(last_error.unwrap_or_else(no_address))
 }
 
+pub(super) async fn first(addr: impl ToSocketAddrs) -> io::Result<SocketAddr> {
+    resolve(addr).await?.next().ok_or_else(no_address)
+}
+
+pub(super) fn from_raw(addr: &socket2::SockAddr) -> io::Result<SocketAddr> {
+    addr.as_socket().ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, "not an IP socket"))
+}
+
 fn no_address() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, "there is no address to use")
 }

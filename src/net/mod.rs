@@ -7,6 +7,9 @@
 //! Any number of tasks may wait in a socket's `async` methods, and all are served. The `poll_*`
 //! methods and the I/O traits remember one waker for each direction, the latest.
 //!
+//! Each `*_uninit` method reads into memory that need not be initialised, and gives back the part
+//! that it filled, which starts where the buffer does.
+//!
 //! ```
 //! use gpm::io::{AsyncReadExt, AsyncWriteExt};
 //! use gpm::net::{TcpListener, TcpStream};
@@ -25,8 +28,16 @@
 mod addr;
 mod shared;
 pub mod tcp;
+mod udp;
+#[cfg(unix)]
+pub mod unix;
 
 pub use addr::{ToSocketAddrs, lookup_host};
 pub use tcp::listener::TcpListener;
 pub use tcp::socket::TcpSocket;
 pub use tcp::stream::TcpStream;
+pub use udp::UdpSocket;
+#[cfg(unix)]
+pub use unix::{
+    datagram::UnixDatagram, listener::UnixListener, socket::UnixSocket, stream::UnixStream,
+};

@@ -4,11 +4,17 @@
 //! imports all of this one, which brings the names that the macros mention.
 
 mod convert;
+mod datagram;
+mod halves;
+mod listener;
 mod options;
 mod readiness;
 mod stream;
+#[allow(unsafe_code)]
+pub(super) mod uninit;
 
 pub(super) use std::io::{self, IoSlice, IoSliceMut};
+pub(super) use std::mem::MaybeUninit;
 pub(super) use std::pin::Pin;
 pub(super) use std::task::{Context, Poll};
 
@@ -17,9 +23,12 @@ pub(super) use socket2::SockRef;
 
 pub(super) use crate::netpoll::{Direction, Interest, Ready, Registered};
 pub(super) use convert::{borrow_descriptor, own_descriptor, socket_type};
+pub(super) use datagram::datagram;
+pub(super) use halves::halves;
+pub(super) use listener::listener;
 pub(super) use options::{addresses, options};
-pub(super) use readiness::{custom_io, readiness};
-pub(super) use stream::{Reader, Writer, reader, writer};
+pub(super) use readiness::{custom_io, operation, readiness};
+pub(super) use stream::{Reader, Writer, connection, reader, writer};
 
 use crate::runtime::context;
 

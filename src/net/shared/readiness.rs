@@ -58,4 +58,39 @@ macro_rules! custom_io {
     };
 }
 
-pub(in crate::net) use {custom_io, readiness};
+/// The three forms of one system call: `async`, `try_*` and `poll_*`.
+macro_rules! operation {
+    (
+        $(#[$doc:meta])*
+        $interest:ident $direction:ident: $wait:ident, $try:ident, $poll:ident
+        $(<$life:lifetime>)? ($($arg:ident: $type:ty),*) -> $output:ty = $call:expr
+    ) => {
+        $(#[$doc])*
+        ///
+        /// It is cancel-safe.
+        #[allow(unused_mut)]
+        pub async fn $wait$(<$life>)?(&self, $(mut $arg: $type),*) -> io::Result<$output> {
+            self.io().io(Interest::$interest, $call).await
+        }
+
+        #[doc = concat!("As [`", stringify!($wait), "`](Self::", stringify!($wait), "),")]
+        /// but it gives `WouldBlock` rather than wait.
+        #[allow(unused_mut)]
+        pub fn $try$(<$life>)?(&self, $(mut $arg: $type),*) -> io::Result<$output> {
+            self.io().try_io(Interest::$interest, $call)
+        }
+
+        #[doc = concat!("Polls for [`", stringify!($wait), "`](Self::", stringify!($wait), ").")]
+        /// Only the latest caller is woken.
+        #[allow(unused_mut)]
+        pub fn $poll$(<$life>)?(
+            &self,
+            cx: &mut Context<'_>,
+            $(mut $arg: $type),*
+        ) -> Poll<io::Result<$output>> {
+            self.io().poll_io(cx, Direction::$direction, $call)
+        }
+    };
+}
+
+pub(in crate::net) use {custom_io, operation, readiness};

@@ -2,10 +2,13 @@
 
 use mio::event::Source;
 
-use super::{Context, Direction, Poll, Registered, io};
+use super::{Context, Direction, Poll, Registered, io, uninit};
 
 /// What differs between streams that can be read.
 pub(in crate::net) trait Reader: Source + Sized {
+    /// One read, as those of [`uninit`].
+    fn read_uninit<'a>(&self, buf: &mut uninit::Buffer<'a>) -> io::Result<&'a mut [u8]>;
+
     /// Repeats `read`, of up to `capacity` bytes, until it does not block.
     #[inline]
     fn poll_read(
@@ -40,6 +43,29 @@ macro_rules! reader {
                 self.io().try_io(Interest::READABLE, |mut source| {
                     io::Read::read_vectored(&mut source, bufs)
                 })
+            }
+
+            /// As [`try_read`](Self::try_read), giving the part of `buf` that it filled.
+            pub fn try_read_uninit<'a>(
+                &self,
+                mut buf: &'a mut [MaybeUninit<u8>],
+            ) -> io::Result<&'a mut [u8]> {
+                self.io().try_io(Interest::READABLE, |source| source.read_uninit(&mut buf))
+            }
+
+            /// As [`AsyncRead::poll_read`], giving the part of `buf` that it filled.
+            #[inline]
+            pub fn poll_read_uninit<'a>(
+                &self,
+                cx: &mut Context<'_>,
+                mut buf: &'a mut [MaybeUninit<u8>],
+            ) -> Poll<io::Result<&'a mut [u8]>> {
+                let mut filled: &mut [u8] = &mut [];
+                let polled = Reader::poll_read(self.io(), cx, buf.len(), |source| {
+                    filled = source.read_uninit(&mut buf)?;
+                    Ok(filled.len())
+                });
+                polled.map_ok(|_| filled)
             }
         }
 
@@ -128,4 +154,36 @@ macro_rules! writer {
     };
 }
 
-pub(in crate::net) use {reader, writer};
+/// A connected socket, registered for `$interest`.
+macro_rules! connection {
+    ($type:ident, $mio:ty, $interest:expr, $addr:ty) => {
+        reader!($type);
+        writer!($type);
+
+        impl $type {
+            fn new(stream: $mio) -> io::Result<Self> {
+                // It may still be connecting, so it is not yet taken to be writable.
+                Ok(Self { io: register(stream, $interest, Ready::EMPTY)? })
+            }
+
+            /// Waits for the outcome of a `connect` call.
+            pub(super) async fn established(connecting: $mio) -> io::Result<Self> {
+                let stream = Self::new(connecting)?;
+                stream.writable().await?;
+                stream.take_error()?.map_or(Ok(stream), Err)
+            }
+
+            readiness!(any);
+            custom_io!();
+            addresses!($addr: local, peer);
+        }
+
+        impl Writer for $mio {
+            fn close_write(&self) -> io::Result<()> {
+                self.shutdown(std::net::Shutdown::Write)
+            }
+        }
+    };
+}
+
+pub(in crate::net) use {connection, reader, writer};

@@ -13,10 +13,6 @@ pub struct TcpListener {
 socket_type!(TcpListener, mio::net::TcpListener, std::net::TcpListener);
 
 impl TcpListener {
-    fn new(listener: mio::net::TcpListener) -> io::Result<Self> {
-        Ok(Self { io: register(listener, Interest::READABLE, Ready::READABLE)? })
-    }
-
     /// Listens on the first of the addresses that can be bound. It is cancel-safe.
     ///
     /// Port 0 asks for a free port. The backlog is the largest that the system allows, and on Unix
@@ -33,26 +29,6 @@ impl TcpListener {
         socket.listen(MAX_BACKLOG)
     }
 
-    /// Waits for a connection, and gives it with the peer's address. It is cancel-safe.
-    ///
-    /// An error does not end the listener. At the descriptor limit the connection stays queued, so
-    /// pause before the next call.
-    pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        self.io.io(Interest::READABLE, |_| self.accept_now()).await
-    }
-
-    /// Polls for a connection. Only the latest caller is woken.
-    pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(TcpStream, SocketAddr)>> {
-        self.io.poll_io(cx, Direction::Read, |_| self.accept_now())
-    }
-
-    fn accept_now(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        let (stream, peer) = self.io.accept()?;
-        let netpoll = self.io.netpoll().clone();
-        let io = Registered::new(netpoll, stream, tcp::stream::INTEREST, Ready::WRITABLE)?;
-        Ok((TcpStream { io }, peer))
-    }
-
-    addresses!(SocketAddr: local);
+    listener!(mio::net::TcpListener, TcpStream, tcp::stream::INTEREST, SocketAddr);
     options!(ttl);
 }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use socket2::{Domain, Protocol, Socket, Type};
 
 use crate::net::shared::*;
-use crate::net::{TcpListener, TcpStream};
+use crate::net::{TcpListener, TcpStream, addr};
 
 /// A TCP socket to set options on before it connects or listens. It has no runtime until then.
 ///
@@ -50,8 +50,7 @@ impl TcpSocket {
 
     /// The address that this socket is bound to.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        let addr = self.0.local_addr()?.as_socket();
-        addr.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, "not an IP socket"))
+        addr::from_raw(&self.0.local_addr()?)
     }
 
     /// Connects to `addr`. It is cancel-safe: the socket is closed, though the peer may have seen

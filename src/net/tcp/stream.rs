@@ -1,7 +1,8 @@
 //! A TCP connection.
 
-use std::net::{Shutdown, SocketAddr};
+use std::net::SocketAddr;
 
+use super::peek;
 use crate::net::shared::*;
 use crate::net::{ToSocketAddrs, addr};
 
@@ -19,15 +20,9 @@ pub struct TcpStream {
 }
 
 socket_type!(TcpStream, mio::net::TcpStream, std::net::TcpStream);
-reader!(TcpStream);
-writer!(TcpStream);
+connection!(TcpStream, mio::net::TcpStream, INTEREST, SocketAddr);
 
 impl TcpStream {
-    fn new(stream: mio::net::TcpStream) -> io::Result<Self> {
-        // It may still be connecting, so it is not yet taken to be writable.
-        Ok(Self { io: register(stream, INTEREST, Ready::EMPTY)? })
-    }
-
     /// Connects to each of the addresses in turn until one answers, or gives the last error.
     ///
     /// It is cancel-safe: the attempt is closed, though the peer may have seen it.
@@ -37,36 +32,16 @@ impl TcpStream {
         addr::try_each(addr, connect).await
     }
 
-    /// Waits for the outcome of a `connect` call.
-    pub(super) async fn established(connecting: mio::net::TcpStream) -> io::Result<Self> {
-        let stream = Self::new(connecting)?;
-        stream.writable().await?;
-        stream.take_error()?.map_or(Ok(stream), Err)
-    }
-
-    /// Waits for data and copies it, leaving it there for the next read. It is cancel-safe.
-    pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.io.io(Interest::READABLE, |stream| stream.peek(buf)).await
-    }
-
-    /// Polls for what [`peek`](Self::peek) gives. Only the latest caller is woken.
-    pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.io.poll_io(cx, Direction::Read, |stream| stream.peek(buf))
-    }
-
-    readiness!(any);
-    custom_io!();
-    addresses!(SocketAddr: local, peer);
+    peek!();
     options!(nodelay, quickack, linger, ttl);
 }
 
-impl AsRef<Self> for TcpStream {
-    fn as_ref(&self) -> &Self {
-        self
-    }
-}
-
 impl Reader for mio::net::TcpStream {
+    #[inline]
+    fn read_uninit<'a>(&self, buf: &mut uninit::Buffer<'a>) -> io::Result<&'a mut [u8]> {
+        self.try_io(|| uninit::recv(self, buf))
+    }
+
     #[inline]
     fn poll_read(
         io: &Registered<Self>,
@@ -75,11 +50,5 @@ impl Reader for mio::net::TcpStream {
         read: impl FnMut(&Self) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
         io.poll_tcp_read(cx, capacity, read)
-    }
-}
-
-impl Writer for mio::net::TcpStream {
-    fn close_write(&self) -> io::Result<()> {
-        self.shutdown(Shutdown::Write)
     }
 }

@@ -1,0 +1,34 @@
+//! Accepting connections, over TCP or a Unix socket.
+
+/// The methods of a listener whose connections are `$stream`s, registered for `$interest`.
+macro_rules! listener {
+    ($mio:ty, $stream:ident, $interest:expr, $addr:ty) => {
+        fn new(listener: $mio) -> io::Result<Self> {
+            Ok(Self { io: register(listener, Interest::READABLE, Ready::READABLE)? })
+        }
+
+        /// Waits for a connection, and gives it with the peer's address. It is cancel-safe.
+        ///
+        /// An error does not end the listener. At the descriptor limit the connection stays
+        /// queued, so pause before the next call.
+        pub async fn accept(&self) -> io::Result<($stream, $addr)> {
+            self.io.io(Interest::READABLE, |_| self.accept_now()).await
+        }
+
+        /// Polls for a connection. Only the latest caller is woken.
+        pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<($stream, $addr)>> {
+            self.io.poll_io(cx, Direction::Read, |_| self.accept_now())
+        }
+
+        fn accept_now(&self) -> io::Result<($stream, $addr)> {
+            let (stream, peer) = self.io.accept()?;
+            let netpoll = self.io.netpoll().clone();
+            let io = Registered::new(netpoll, stream, $interest, Ready::WRITABLE)?;
+            Ok(($stream { io }, peer.into()))
+        }
+
+        addresses!($addr: local);
+    };
+}
+
+pub(in crate::net) use listener;

@@ -1,0 +1,30 @@
+//! Accepting Unix stream connections.
+
+use std::path::Path;
+
+use super::{SocketAddr, stream};
+use crate::net::shared::*;
+use crate::net::{UnixSocket, UnixStream};
+
+/// A Unix socket that accepts connections. Dropping it leaves its file in place.
+pub struct UnixListener {
+    io: Registered<mio::net::UnixListener>,
+}
+
+socket_type!(UnixListener, mio::net::UnixListener, std::os::unix::net::UnixListener);
+
+impl UnixListener {
+    /// Listens at `path`, which must not exist, with the largest backlog that the system allows.
+    pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        let socket = UnixSocket::new_stream()?;
+        socket.bind(path)?;
+        socket.listen(MAX_BACKLOG)
+    }
+
+    /// As [`bind`](Self::bind), at an address.
+    pub fn bind_addr(addr: &SocketAddr) -> io::Result<Self> {
+        Self::new(mio::net::UnixListener::bind_addr(&addr.0)?)
+    }
+
+    listener!(mio::net::UnixListener, UnixStream, stream::INTEREST, SocketAddr);
+}

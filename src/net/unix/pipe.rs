@@ -1,0 +1,187 @@
+//! Pipes, anonymous or named (FIFOs).
+//!
+//! ```
+//! use gpm::io::{AsyncReadExt, AsyncWriteExt};
+//!
+//! # gpm::block_on(async {
+//! let (mut sender, mut receiver) = gpm::net::unix::pipe::pipe()?;
+//! sender.write_all(b"hello").await?;
+//! drop(sender);
+//!
+//! let mut text = String::new();
+//! receiver.read_to_string(&mut text).await?;
+//! assert_eq!(text, "hello");
+//! # std::io::Result::Ok(()) }).unwrap();
+//! ```
+
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use mio::unix::pipe;
+use rustix::fs::{FileType, OFlags};
+
+use crate::net::shared::*;
+
+/// A new anonymous pipe.
+pub fn pipe() -> io::Result<(Sender, Receiver)> {
+    let (sender, receiver) = pipe::new()?;
+    Ok((Sender::new(sender)?, Receiver::new(receiver)?))
+}
+
+/// The writing end of a pipe. Only dropping it ends the stream; `close` does nothing.
+pub struct Sender {
+    io: Registered<pipe::Sender>,
+}
+
+/// The reading end of a pipe.
+///
+/// On a FIFO, the first read waits for a writer. The end of the stream means that all writers have
+/// gone for now, and a later read gets what the next one sends.
+pub struct Receiver {
+    io: Registered<pipe::Receiver>,
+}
+
+macro_rules! end {
+    ($end:ident, $interest:ident, $assumed:ident, $wrong_mode:ident) => {
+        impl $end {
+            fn new(end: pipe::$end) -> io::Result<Self> {
+                Ok(Self { io: register(end, Interest::$interest, Ready::$assumed)? })
+            }
+
+            #[inline]
+            fn io(&self) -> &Registered<pipe::$end> {
+                &self.io
+            }
+
+            /// Makes `fd` non-blocking, and registers it with the current runtime.
+            ///
+            /// It gives `InvalidInput` unless `fd` is a pipe that is open in this direction.
+            pub fn from_owned_fd(fd: OwnedFd) -> io::Result<Self> {
+                check(&fd, OFlags::$wrong_mode)?;
+                Self::from_owned_fd_unchecked(fd)
+            }
+
+            /// As [`from_owned_fd`](Self::from_owned_fd), for anything that can be polled.
+            pub fn from_owned_fd_unchecked(fd: OwnedFd) -> io::Result<Self> {
+                let end = pipe::$end::from(fd);
+                end.set_nonblocking(true)?;
+                Self::new(end)
+            }
+
+            /// As [`from_owned_fd`](Self::from_owned_fd).
+            pub fn from_file(file: File) -> io::Result<Self> {
+                Self::from_owned_fd(file.into())
+            }
+
+            /// As [`from_owned_fd_unchecked`](Self::from_owned_fd_unchecked).
+            pub fn from_file_unchecked(file: File) -> io::Result<Self> {
+                Self::from_owned_fd_unchecked(file.into())
+            }
+
+            /// Takes the descriptor out of its runtime and makes it blocking, as a child expects.
+            pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
+                self.io.set_nonblocking(false)?;
+                self.into_nonblocking_fd()
+            }
+
+            /// Takes the descriptor out of its runtime.
+            pub fn into_nonblocking_fd(self) -> io::Result<OwnedFd> {
+                self.io.into_inner().map(Into::into)
+            }
+
+            /// Calls `operation` if the pipe may be ready, and gives `WouldBlock` otherwise.
+            ///
+            /// `operation` must give `WouldBlock` only if its own system call did.
+            pub fn try_io<R>(&self, operation: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+                self.io.try_io(Interest::$interest, |end| end.try_io(operation))
+            }
+
+            readiness!(any);
+        }
+
+        borrow_descriptor!($end, io);
+    };
+}
+
+end!(Sender, WRITABLE, WRITABLE, RDONLY);
+// A FIFO that has had no writer yet reads as ended, but raises no event.
+end!(Receiver, READABLE, EMPTY, WRONLY);
+writer!(Sender);
+reader!(Receiver);
+
+fn check(fd: &OwnedFd, wrong_mode: OFlags) -> io::Result<()> {
+    let fault = if FileType::from_raw_mode(rustix::fs::fstat(fd)?.st_mode) != FileType::Fifo {
+        "not a pipe"
+    } else if rustix::fs::fcntl_getfl(fd)? & OFlags::RWMODE == wrong_mode {
+        "the pipe is open only in the other direction"
+    } else {
+        return Ok(());
+    };
+    Err(io::Error::new(io::ErrorKind::InvalidInput, fault))
+}
+
+impl Reader for pipe::Receiver {
+    fn read_uninit<'a>(&self, buf: &mut uninit::Buffer<'a>) -> io::Result<&'a mut [u8]> {
+        self.try_io(|| uninit::read(self, buf))
+    }
+}
+
+impl Writer for pipe::Sender {
+    fn close_write(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Opens an end of a FIFO, without waiting for the other.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    read_write: bool,
+    unchecked: bool,
+}
+
+impl OpenOptions {
+    /// Options with everything off.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Opens the FIFO in both directions, so that it counts as its own other end.
+    ///
+    /// A sender then opens with no receiver, and a receiver never reaches the end of the stream.
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn read_write(&mut self, value: bool) -> &mut Self {
+        self.read_write = value;
+        self
+    }
+
+    /// Skips the check that the file is a FIFO.
+    pub fn unchecked(&mut self, value: bool) -> &mut Self {
+        self.unchecked = value;
+        self
+    }
+
+    /// Opens the reading end.
+    pub fn open_receiver<P: AsRef<Path>>(&self, path: P) -> io::Result<Receiver> {
+        Receiver::new(self.open(path.as_ref(), OFlags::WRONLY)?.into())
+    }
+
+    /// Opens the writing end. It gives `ENXIO` if the FIFO has no receiver.
+    pub fn open_sender<P: AsRef<Path>>(&self, path: P) -> io::Result<Sender> {
+        Sender::new(self.open(path.as_ref(), OFlags::RDONLY)?.into())
+    }
+
+    fn open(&self, path: &Path, wrong_mode: OFlags) -> io::Result<OwnedFd> {
+        let file = File::options()
+            .read(self.read_write || wrong_mode == OFlags::WRONLY)
+            .write(self.read_write || wrong_mode == OFlags::RDONLY)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path)?;
+        let fd = file.into();
+        if !self.unchecked {
+            check(&fd, wrong_mode)?;
+        }
+        Ok(fd)
+    }
+}
