@@ -10,6 +10,8 @@
 //! # io::Result::Ok(()) }).unwrap();
 //! ```
 
+pub(crate) mod pooled;
+mod stdio;
 #[cfg(unix)]
 pub mod unix;
 
@@ -17,3 +19,4 @@ pub mod unix;
 pub use futures::io::*;
 
 pub use crate::netpoll::{Interest, Ready};
+pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
