@@ -62,7 +62,7 @@ impl<T: AsFd> AsyncFd<T> {
     /// As [`with_interest`](Self::with_interest), giving `inner` back on failure.
     pub fn try_with_interest(inner: T, interest: Interest) -> Result<Self, AsyncFdTryNewError<T>> {
         let registered = inner.as_fd().try_clone_to_owned().and_then(|fd| {
-            let netpoll = context::with_current(|handle| handle.sched().netpoll.clone());
+            let netpoll = context::current().sched().netpoll.clone();
             Registered::new(netpoll, Duplicate(fd), interest, Ready::EMPTY)
         });
         match registered {
