@@ -52,7 +52,8 @@ pub fn watched(test: impl FnOnce() + Send + 'static) {
 
 pub fn builder(procs: usize) -> Builder {
     let mut builder = Builder::new();
-    builder.procs(procs);
+    // A thread that retires can shake a lost wake-up loose, and so hide it.
+    builder.procs(procs).thread_keep_alive(HOUR);
     builder
 }
 
