@@ -15,7 +15,8 @@ use slab::Slab;
 use super::{Interest, Ready, shut_down};
 use crate::base::sync::{AtomicU64, Mutex};
 
-/// The word is a `Ready` in the low bits, then this flag, then the tick.
+/// The word is a `Ready` in the low bits, then these two flags, which stay set, then the tick.
+const OBSTRUCTED: u64 = 1 << 6;
 const SHUT_DOWN: u64 = 1 << 7;
 const TICK: u64 = 1 << 8;
 
@@ -45,10 +46,11 @@ pub(crate) struct ReadyEvent {
 }
 
 impl ReadyEvent {
-    /// All the readiness that the source had, asked about or not.
+    /// Whether urgent data, an error or the end of the stream has ever been reported. It outlasts
+    /// that readiness: a read still stops at the place of an urgent byte that has been taken.
     #[inline]
-    pub(super) fn whole(self) -> Ready {
-        Ready(self.word as u8) & Ready::ALL
+    pub(super) fn is_obstructed(self) -> bool {
+        self.word & OBSTRUCTED != 0
     }
 }
 
@@ -89,8 +91,10 @@ impl Readiness {
     }
 
     pub(super) fn set(&self, ready: Ready, woken: &mut Vec<Waker>) {
+        let obstructs = ready.intersects(Ready::PRIORITY | Ready::ERROR | Ready::READ_CLOSED);
+        let flags = if obstructs { OBSTRUCTED } else { 0 };
         let _ = self.word.fetch_update(AcqRel, Acquire, |word| {
-            Some(word.wrapping_add(TICK) | u64::from(ready.0))
+            Some(word.wrapping_add(TICK) | flags | u64::from(ready.0))
         });
         self.take_wakers(ready, woken);
     }

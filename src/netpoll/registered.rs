@@ -120,9 +120,8 @@ impl<S: Source> Registered<S> {
     ) -> Poll<io::Result<usize>> {
         let read_and_clear = |source: &S, event: ReadyEvent| {
             let count = read(source)?;
-            let obstacles = Ready::PRIORITY | Ready::ERROR | Ready::READ_CLOSED;
             let is_short = (1..capacity.min(LARGEST_UNCAPPED_READ)).contains(&count);
-            if SHORT_READ_DRAINS && is_short && !event.whole().intersects(obstacles) {
+            if SHORT_READ_DRAINS && is_short && !event.is_obstructed() {
                 self.clear(event);
             }
             Ok(count)
