@@ -27,6 +27,7 @@ pub(crate) struct Registered<S: Source> {
     readiness: Arc<Readiness>,
     netpoll: Arc<Netpoll>,
     token: mio::Token,
+    once_read_closed: Option<io::ErrorKind>,
 }
 
 impl<S: Source> Registered<S> {
@@ -39,7 +40,15 @@ impl<S: Source> Registered<S> {
     ) -> io::Result<Self> {
         let readiness = Arc::new(Readiness::new(assumed));
         let token = netpoll.register(&mut source, interest, &readiness)?;
-        Ok(Self { source: Some(source), readiness, netpoll, token })
+        Ok(Self { source: Some(source), readiness, netpoll, token, once_read_closed: None })
+    }
+
+    /// Makes a read that would block fail with `kind` once that direction has closed. A Unix
+    /// listener or datagram socket that is shut down says `WouldBlock`, and no event will follow.
+    #[cfg(unix)]
+    pub(crate) fn failing_once_read_closed(mut self, kind: io::ErrorKind) -> Self {
+        self.once_read_closed = Some(kind);
+        self
     }
 
     pub(crate) fn netpoll(&self) -> &Arc<Netpoll> {
@@ -155,10 +164,13 @@ impl<S: Source> Registered<S> {
         operation: impl FnOnce(&S) -> io::Result<R>,
     ) -> Option<io::Result<R>> {
         match operation(self) {
-            Err(error) if error.kind() == WouldBlock => {
-                self.clear(event);
-                None
-            }
+            Err(error) if error.kind() == WouldBlock => match self.once_read_closed {
+                Some(kind) if event.ready.is_read_closed() => Some(Err(kind.into())),
+                _ => {
+                    self.clear(event);
+                    None
+                }
+            },
             result => Some(result),
         }
     }

@@ -2,11 +2,7 @@
 
 /// The methods of a listener whose connections are `$stream`s, registered for `$interest`.
 macro_rules! listener {
-    ($mio:ty, $stream:ident, $interest:expr, $addr:ty) => {
-        fn new(listener: $mio) -> io::Result<Self> {
-            Ok(Self { io: register(listener, Interest::READABLE, Ready::READABLE)? })
-        }
-
+    ($stream:ident, $interest:expr, $addr:ty) => {
         /// Waits for a connection, and gives it with the peer's address. It is cancel-safe.
         ///
         /// An error does not end the listener. At the descriptor limit the connection stays

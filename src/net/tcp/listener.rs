@@ -13,6 +13,10 @@ pub struct TcpListener {
 socket_type!(TcpListener, mio::net::TcpListener, std::net::TcpListener);
 
 impl TcpListener {
+    fn new(listener: mio::net::TcpListener) -> io::Result<Self> {
+        Ok(Self { io: register(listener, Interest::READABLE, Ready::READABLE)? })
+    }
+
     /// Listens on the first of the addresses that can be bound. It is cancel-safe.
     ///
     /// Port 0 asks for a free port. The backlog is the largest that the system allows, and on Unix
@@ -29,6 +33,6 @@ impl TcpListener {
         socket.listen(MAX_BACKLOG)
     }
 
-    listener!(mio::net::TcpListener, TcpStream, tcp::stream::INTEREST, SocketAddr);
+    listener!(TcpStream, tcp::stream::INTEREST, SocketAddr);
     options!(ttl);
 }

@@ -26,7 +26,8 @@ socket_type!(UnixDatagram, mio::net::UnixDatagram, std::os::unix::net::UnixDatag
 
 impl UnixDatagram {
     fn new(socket: mio::net::UnixDatagram) -> io::Result<Self> {
-        Ok(Self { io: register(socket, Interest::READABLE | Interest::WRITABLE, Ready::WRITABLE)? })
+        let io = register(socket, Interest::READABLE | Interest::WRITABLE, Ready::WRITABLE)?;
+        Ok(Self { io: io.failing_once_read_closed(io::ErrorKind::NotConnected) })
     }
 
     /// A socket at `path`, which must not exist.
@@ -94,7 +95,7 @@ impl UnixDatagram {
         self.io.poll_io(cx, Direction::Write, send(buf, &addr::to_raw(target)?))
     }
 
-    /// Ends one direction, or both.
+    /// Ends one direction, or both. A receive past what is queued then gives `NotConnected`.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
         self.io.shutdown(how)
     }

@@ -14,6 +14,12 @@ pub struct UnixListener {
 socket_type!(UnixListener, mio::net::UnixListener, std::os::unix::net::UnixListener);
 
 impl UnixListener {
+    fn new(listener: mio::net::UnixListener) -> io::Result<Self> {
+        let io = register(listener, Interest::READABLE, Ready::READABLE)?;
+        // What a blocking `accept` gives after a shutdown.
+        Ok(Self { io: io.failing_once_read_closed(io::ErrorKind::InvalidInput) })
+    }
+
     /// Listens at `path`, which must not exist, with the largest backlog that the system allows.
     pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<Self> {
         let socket = UnixSocket::new_stream()?;
@@ -26,5 +32,5 @@ impl UnixListener {
         Self::new(mio::net::UnixListener::bind_addr(&addr.0)?)
     }
 
-    listener!(mio::net::UnixListener, UnixStream, stream::INTEREST, SocketAddr);
+    listener!(UnixStream, stream::INTEREST, SocketAddr);
 }
