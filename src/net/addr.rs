@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV
 use std::{io, vec};
 
 use crate::runtime::Handle;
+use crate::task::coop::consume_budget;
 use sealed::{Sealed, Target};
 
 /// An address, a list of them, or a host and port to look up.
@@ -71,6 +72,8 @@ type Addrs = std::iter::Chain<std::option::IntoIter<SocketAddr>, vec::IntoIter<S
 async fn resolve(addr: impl ToSocketAddrs) -> io::Result<Addrs> {
     use std::net::ToSocketAddrs as _;
 
+    // What follows may fail without ever reaching a socket, and a retry loop must still yield.
+    consume_budget().await;
     let target = addr.target();
     let (one, many) = match target {
         Target::Literal(addr) => (Some(addr), vec::IntoIter::default()),
@@ -130,4 +133,33 @@ pub(super) fn from_raw(addr: &socket2::SockAddr) -> io::Result<SocketAddr> {
 
 fn no_address() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, "there is no address to use")
+}
+
+#[cfg(all(test, not(gpm_loom)))]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::runtime::Runtime;
+
+    #[test]
+    fn shutdown_does_not_wait_for_a_pending_lookup() {
+        const DEADLINE: Duration = Duration::from_secs(20);
+        let (start, has_started) = mpsc::channel();
+        let (_never_answer, answer) = mpsc::channel::<()>();
+        let runtime = Runtime::new().unwrap();
+        runtime.spawn(look_up(move || {
+            start.send(()).unwrap();
+            answer.recv().map_err(io::Error::other)
+        }));
+        has_started.recv_timeout(DEADLINE).unwrap();
+
+        let (end, has_ended) = mpsc::channel();
+        std::thread::spawn(move || {
+            drop(runtime);
+            end.send(())
+        });
+        has_ended.recv_timeout(DEADLINE).expect("shutdown waited for the resolver");
+    }
 }

@@ -55,9 +55,9 @@ impl UnixDatagram {
 
     /// Sends one datagram to the socket at `target`, once that has room. It is cancel-safe.
     pub async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize> {
-        let target = addr::to_raw(target)?;
         loop {
             self.writable().await?;
+            let target = addr::to_raw(&target)?;
             match self.io.try_io(Interest::WRITABLE, send(buf, &target)) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     // Without a probe the next try merely comes sooner.

@@ -7,6 +7,7 @@ use socket2::{Domain, Socket, Type};
 use super::{addr, mode_t};
 use crate::net::shared::*;
 use crate::net::{UnixDatagram, UnixListener, UnixStream};
+use crate::task::coop::consume_budget;
 
 /// A Unix socket to set up before it is used. It has no runtime until then.
 pub struct UnixSocket(Socket);
@@ -73,6 +74,8 @@ impl UnixSocket {
 
     /// Connects, as [`UnixStream::connect`] does. It is cancel-safe.
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
+        // It usually fails at once if at all, and a retry loop must still yield.
+        consume_budget().await;
         self.refuse(Type::DGRAM, "a datagram socket cannot become a stream")?;
         start_connect(&self.0, &addr::to_raw(path)?)?;
         UnixStream::established(mio::net::UnixStream::from_std(self.0.into())).await

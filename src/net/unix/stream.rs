@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{SocketAddr, UCred};
 use crate::net::UnixSocket;
 use crate::net::shared::*;
+use crate::task::coop::consume_budget;
 
 pub(super) const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
@@ -36,11 +37,14 @@ impl UnixStream {
     ///
     /// If the listener's backlog is full, Linux gives `WouldBlock`: no event would tell of room.
     pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        // As in `UnixSocket::connect`, which the descriptor limit would keep this from reaching.
+        consume_budget().await;
         UnixSocket::new_stream()?.connect(path).await
     }
 
     /// As [`connect`](Self::connect), to an address. It is cancel-safe.
     pub async fn connect_addr(addr: &SocketAddr) -> io::Result<Self> {
+        consume_budget().await;
         Self::established(mio::net::UnixStream::connect_addr(&addr.0)?).await
     }
 
