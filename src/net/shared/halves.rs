@@ -37,6 +37,10 @@ macro_rules! halves {
 
         impl $stream {
             /// Borrows the stream as a reading and a writing half, at no cost.
+            ///
+            /// While [`AsyncReadExt`](crate::io::AsyncReadExt) is in scope, `stream.split()` means
+            /// that trait's method, which consumes the stream and puts a lock around it. Write
+            #[doc = concat!("`", stringify!($stream), "::split(&mut stream)` for this one.")]
             pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
                 (ReadHalf { stream: self }, WriteHalf { stream: self })
             }

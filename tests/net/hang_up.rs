@@ -1,0 +1,167 @@
+//! When the peer hangs up, half-closes or resets, each direction gets its own answer. Whoever has
+//! no answer yet sleeps, which `spawn_asleep` checks by counting polls.
+
+use crate::common::*;
+use crate::kinds::*;
+use gpm::io::AsyncWrite;
+use gpm::net::unix::pipe;
+use std::net::Shutdown;
+
+for_kinds!([tcp: TcpStream, unix: UnixStream, pipe: Pipe, async_fd: AsyncFd]:
+    a_hang_up_wakes_the_reader_and_lasts,
+);
+
+fn a_hang_up_wakes_the_reader_and_lasts<K: Readable>() {
+    run(2, async || {
+        let (source, peer) = K::open();
+        let reader = spawn_asleep(async move { source.next_item().await.map(|()| source) });
+        drop(peer);
+        let source = reader.await.unwrap().unwrap();
+        source.next_item().await.unwrap();
+        assert!(source.read_ready().await.unwrap().is_read_closed());
+    });
+}
+
+async fn write_for_ever(mut stream: impl AsyncWrite + Unpin) -> ErrorKind {
+    // One poll writes until the buffers are full.
+    let bytes = vec![0; FLOOD];
+    loop {
+        if let Err(error) = stream.write_all(&bytes).await {
+            return error.kind();
+        }
+    }
+}
+
+macro_rules! connections {
+    ($($name:ident: $with_peer:ident),+) => {$(mod $name {
+        use super::*;
+
+        #[test]
+        fn after_the_peer_half_closes_the_writer_sleeps_and_goes_on() {
+            run(2, async || {
+                let (mut stream, mut peer) = $with_peer();
+                peer.shutdown(Shutdown::Write).unwrap();
+                assert_eq!(stream.read(&mut [0]).await.unwrap(), 0);
+                assert!(!stream.ready(Interest::WRITABLE).await.unwrap().is_write_closed());
+
+                let writer = spawn_asleep(async move { stream.write_all(&vec![0; FLOOD]).await });
+                assert_eq!(io::copy(&mut peer, &mut io::sink()).unwrap(), FLOOD as u64);
+                writer.await.unwrap().unwrap();
+            });
+        }
+
+        #[test]
+        fn after_closing_its_own_half_the_reader_sleeps_and_goes_on() {
+            run(2, async || {
+                let (mut stream, mut peer) = $with_peer();
+                stream.close().await.unwrap();
+                assert_eq!(peer.read(&mut [0]).unwrap(), 0);
+                assert_eq!(kind_of(stream.write(b"x").await), ErrorKind::BrokenPipe);
+
+                let reader = spawn_asleep(async move { stream.read(&mut [0; 8]).await });
+                peer.write_all(b"reply").unwrap();
+                assert_eq!(reader.await.unwrap().unwrap(), 5);
+            });
+        }
+
+        #[test]
+        fn a_reset_wakes_both_directions() {
+            run(2, async || {
+                let (stream, peer) = $with_peer();
+                let (mut read, write) = stream.into_split();
+                let reader = spawn_asleep(async move { read.read(&mut [0]).await });
+                let writer = spawn_asleep(write_for_ever(write));
+                // Closing with unread data resets.
+                drop(peer);
+
+                // The kernel reports the reset once, to whichever comes first.
+                let read = reader.await.unwrap().map_err(|error| error.kind());
+                assert!(matches!(read, Ok(0) | Err(ErrorKind::ConnectionReset)), "{read:?}");
+                let wrote = writer.await.unwrap();
+                assert!(matches!(wrote, ErrorKind::BrokenPipe | ErrorKind::ConnectionReset));
+            });
+        }
+
+        #[test]
+        fn a_reset_reaches_a_lone_reader_and_closing_then_succeeds() {
+            run(2, async || {
+                let (mut stream, peer) = $with_peer();
+                stream.write_all(b"unread").await.unwrap();
+                let reader = spawn_asleep(async move { (stream.read(&mut [0]).await, stream) });
+                drop(peer);
+                let (read, mut stream) = reader.await.unwrap();
+                assert_eq!(kind_of(read), ErrorKind::ConnectionReset);
+                assert_eq!(kind_of(stream.write(b"x").await), ErrorKind::BrokenPipe);
+                stream.close().await.unwrap();
+            });
+        }
+    })+};
+}
+
+connections!(tcp: tcp_with_peer, unix: unix_with_peer);
+
+#[test]
+fn a_pipe_whose_reader_goes_fails_its_waiting_writer() {
+    run(2, async || {
+        let (sender, receiver) = pipe::pipe().unwrap();
+        let writer = spawn_asleep(write_for_ever(sender));
+        drop(receiver);
+        assert_eq!(writer.await.unwrap(), ErrorKind::BrokenPipe);
+    });
+}
+
+#[test]
+fn a_refused_udp_datagram_is_reported_once_and_the_socket_sleeps_again() {
+    run(2, async || {
+        // Connected to itself, it holds its port and refuses everyone else.
+        let peer = UdpSocket::bind(ANY_PORT).await.unwrap();
+        peer.connect(peer.local_addr().unwrap()).await.unwrap();
+        let socket = std::sync::Arc::new(UdpSocket::bind(ANY_PORT).await.unwrap());
+        socket.connect(peer.local_addr().unwrap()).await.unwrap();
+        let receive = || spawn_asleep(with(&socket, |s| async move { s.recv(&mut [0; 8]).await }));
+
+        let receiver = receive();
+        socket.send(b"x").await.unwrap();
+        assert_eq!(kind_of(receiver.await.unwrap()), ErrorKind::ConnectionRefused);
+
+        let receiver = receive();
+        peer.send_to(b"late", socket.local_addr().unwrap()).await.unwrap();
+        assert_eq!(receiver.await.unwrap().unwrap(), 4);
+    });
+}
+
+#[test]
+fn a_unix_datagram_peer_that_goes_fails_the_waiting_sender() {
+    run(2, async || {
+        let (socket, peer) = UnixDatagram::pair().unwrap();
+        let sender = spawn_asleep(async move {
+            loop {
+                if let Err(error) = socket.send(&[0; 32 << 10]).await {
+                    return error.kind();
+                }
+            }
+        });
+        drop(peer);
+        assert_eq!(sender.await.unwrap(), ErrorKind::ConnectionRefused);
+    });
+}
+
+#[test]
+fn shutting_down_a_unix_datagram_socket_ends_its_receives() {
+    run(2, async || {
+        let (socket, _peer) = UnixDatagram::pair().unwrap();
+        let socket = std::sync::Arc::new(socket);
+        let receiver = spawn_asleep(with(&socket, |s| async move { s.recv(&mut [0]).await }));
+        socket.shutdown(Shutdown::Both).unwrap();
+        assert_eq!(kind_of(receiver.await.unwrap()), ErrorKind::NotConnected);
+        assert_eq!(kind_of(socket.recv(&mut [0]).await), ErrorKind::NotConnected);
+        assert_eq!(kind_of(socket.send(b"x").await), ErrorKind::BrokenPipe);
+
+        let (socket, peer) = UnixDatagram::pair().unwrap();
+        peer.send(b"queued").await.unwrap();
+        socket.shutdown(Shutdown::Read).unwrap();
+        flush_events();
+        assert_eq!(socket.recv(&mut [0; 8]).await.unwrap(), 6);
+        assert_eq!(kind_of(socket.recv(&mut [0]).await), ErrorKind::NotConnected);
+    });
+}

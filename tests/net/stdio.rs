@@ -1,0 +1,237 @@
+//! Standard I/O. Each test has a process to itself, with a pipe in place of the descriptor.
+
+use crate::common::*;
+use gpm::io::{Stdout, stderr, stdin, stdout};
+use gpm::time::timeout;
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use std::io::{PipeReader, PipeWriter};
+use std::os::fd::AsFd;
+
+fn pipe_to_stdin() -> PipeWriter {
+    let (reader, writer) = io::pipe().unwrap();
+    dup2_stdin(reader).unwrap();
+    writer
+}
+
+/// Runs `test` with stdout going to the pipe that it is given.
+fn with_stdout(test: impl AsyncFnOnce(PipeReader) + Send + 'static) {
+    isolated(|| {
+        io::stdout().flush().unwrap();
+        let usual = io::stdout().as_fd().try_clone_to_owned().unwrap();
+        let _restore = on_drop(|| dup2_stdout(usual).unwrap());
+        let (reader, writer) = io::pipe().unwrap();
+        dup2_stdout(writer).unwrap();
+        runtime(1).block_on(test(reader));
+    });
+}
+
+fn unread(pipe: &PipeReader) -> usize {
+    rustix::io::ioctl_fionread(pipe).unwrap() as usize
+}
+
+#[track_caller]
+fn assert_holds(mut pipe: &PipeReader, expected: &str) {
+    let mut bytes = vec![0; unread(pipe)];
+    pipe.read_exact(&mut bytes).unwrap();
+    assert_eq!(String::from_utf8_lossy(&bytes), expected);
+}
+
+struct Full<'a>(&'a PipeReader, Vec<u8>);
+
+impl Full<'_> {
+    fn make_room(mut self) {
+        self.0.read_exact(&mut self.1).unwrap();
+    }
+}
+
+/// Fills the pipe, and leaves a write of `bytes` cancelled.
+async fn cancel_a_write<'a>(pipe: &'a PipeReader, output: &mut Stdout, bytes: &[u8]) -> Full<'a> {
+    let filler = vec![0; rustix::pipe::fcntl_getpipe_size(pipe).unwrap()];
+    output.write_all(&filler).await.unwrap();
+    timeout(ms(10), output.write(bytes)).await.unwrap_err();
+    Full(pipe, filler)
+}
+
+#[test]
+fn a_cancelled_stdin_read_loses_nothing_even_if_its_handle_is_dropped() {
+    isolated(|| {
+        let mut input = pipe_to_stdin();
+        runtime(1).block_on(async {
+            let (mut kept, mut small) = (stdin(), [0; 2]);
+            timeout(ms(10), kept.read(&mut [0; 64])).await.unwrap_err();
+            input.write_all(b"abc").unwrap();
+            kept.read_exact(&mut small).await.unwrap();
+            assert_eq!(&small, b"ab");
+            assert_eq!(kept.read(&mut small).await.unwrap(), 1);
+
+            for _ in 0..3 {
+                timeout(ms(5), stdin().read(&mut [0; 64])).await.unwrap_err();
+            }
+            input.write_all(b"defgh").unwrap();
+            drop(input);
+            stdin().read_exact(&mut small).await.unwrap();
+            let mut rest = String::new();
+            stdin().read_to_string(&mut rest).await.unwrap();
+            assert_eq!((&small, &*rest), (b"de", "fgh"));
+        });
+    });
+}
+
+#[test]
+fn a_cancelled_stdin_reader_does_not_strand_another() {
+    isolated(|| {
+        let mut input = pipe_to_stdin();
+        runtime(1).block_on(async {
+            let mut idle = [stdin(), stdin()];
+            for handle in &mut idle {
+                assert!(handle.read(&mut [0]).now_or_never().is_none());
+            }
+            let reader = spawn_asleep(async { stdin().read(&mut [0; 8]).await });
+            input.write_all(b"x").unwrap();
+            assert_eq!(reader.await.unwrap().unwrap(), 1);
+        });
+    });
+}
+
+#[test]
+fn main_returns_while_a_stdin_read_is_pending() {
+    #[gpm::main(procs = 1)]
+    async fn main() {
+        spawn_asleep(async { stdin().read(&mut [0; 8]).await });
+    }
+
+    isolated(|| {
+        // The process exits with the read still pending.
+        std::mem::forget(pipe_to_stdin());
+        main();
+    });
+}
+
+#[test]
+fn a_stdin_read_that_outlives_its_runtime_serves_the_next() {
+    isolated(|| {
+        let mut input = pipe_to_stdin();
+        runtime(1).block_on(async {
+            spawn_asleep(async { stdin().read(&mut [0; 8]).await });
+        });
+        input.write_all(b"abc").unwrap();
+        assert_eq!(runtime(1).block_on(stdin().read(&mut [0; 8])).unwrap(), 3);
+    });
+}
+
+#[test]
+fn stdio_in_a_runtime_that_has_shut_down_fails_and_works_in_the_next() {
+    isolated(|| {
+        pipe_to_stdin().write_all(b"x").unwrap();
+        let gone = runtime(1).handle().clone();
+        gone.block_on(stdin().read(&mut [0])).unwrap_err();
+        gone.block_on(stdout().write(b"\n")).unwrap_err();
+        assert_eq!(runtime(1).block_on(stdin().read(&mut [0])).unwrap(), 1);
+        assert_eq!(runtime(1).block_on(stdout().write(b"\n")).unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_write_that_has_returned_has_reached_the_kernel_after_what_print_buffered() {
+    with_stdout(async |pipe| {
+        print!("buffered, ");
+        stdout().write_all(b"no newline").await.unwrap();
+        assert_holds(&pipe, "buffered, no newline");
+    });
+}
+
+#[test]
+fn stderr_writes_to_its_own_descriptor() {
+    with_stdout(async |stdout_pipe| {
+        let usual = io::stderr().as_fd().try_clone_to_owned().unwrap();
+        let (pipe, writer) = io::pipe().unwrap();
+        dup2_stderr(writer).unwrap();
+        let written = stderr().write_all(b"oops").await;
+        dup2_stderr(usual).unwrap();
+        written.unwrap();
+        assert_holds(&pipe, "oops");
+        assert_holds(&stdout_pipe, "");
+    });
+}
+
+#[test]
+fn a_full_pipe_does_not_freeze_a_timeout_and_the_next_write_gets_its_own_count() {
+    with_stdout(async |pipe| {
+        let mut output = stdout();
+        cancel_a_write(&pipe, &mut output, b"old").await.make_room();
+        assert_eq!(output.write(b"brand new").await.unwrap(), 9);
+        assert_holds(&pipe, "oldbrand new");
+
+        cancel_a_write(&pipe, &mut output, b"a long one").await.make_room();
+        assert_eq!(output.write(b"a").await.unwrap(), 1);
+        assert_holds(&pipe, "a long onea");
+    });
+}
+
+#[test]
+fn a_cancelled_write_lands_before_that_of_another_handle() {
+    with_stdout(async |pipe| {
+        let full = cancel_a_write(&pipe, &mut stdout(), b"first ").await;
+        let second = spawn_asleep(async { stdout().write_all(b"second").await });
+        full.make_room();
+        second.await.unwrap().unwrap();
+        assert_holds(&pipe, "first second");
+    });
+}
+
+#[test]
+fn a_retried_write_lands_once_but_one_after_a_flush_is_new() {
+    with_stdout(async |pipe| {
+        let mut output = stdout();
+        cancel_a_write(&pipe, &mut output, b"ab").await.make_room();
+        output.write_all(b"abc").await.unwrap();
+        assert_holds(&pipe, "abc");
+
+        cancel_a_write(&pipe, &mut output, b"ab").await.make_room();
+        output.flush().await.unwrap();
+        output.write_all(b"ab").await.unwrap();
+        assert_holds(&pipe, "abab");
+    });
+}
+
+#[test]
+fn the_write_that_fails_reports_it() {
+    with_stdout(async |pipe| {
+        drop(pipe);
+        assert_eq!(kind_of(stdout().write(b"x").await), ErrorKind::BrokenPipe);
+
+        dup2_stdout(std::fs::File::options().write(true).open("/dev/full").unwrap()).unwrap();
+        assert_eq!(kind_of(stdout().write(b"x").await), ErrorKind::StorageFull);
+    });
+}
+
+#[test]
+fn descriptors_that_were_inherited_non_blocking_still_wait() {
+    with_stdout(async |mut pipe| {
+        let mut input = pipe_to_stdin();
+        rustix::io::ioctl_fionbio(stdin(), true).unwrap();
+        rustix::io::ioctl_fionbio(stdout(), true).unwrap();
+        let copy = spawn_asleep(async { gpm::io::copy(stdin(), &mut stdout()).await });
+        let feeder = std::thread::spawn(move || input.write_all(&pattern(1 << 20)).unwrap());
+
+        settle();
+        let mut copied = vec![0; 1 << 20];
+        pipe.read_exact(&mut copied).unwrap();
+        assert!(copied == pattern(1 << 20));
+        feeder.join().unwrap();
+        assert_eq!(copy.await.unwrap().unwrap(), 1 << 20);
+    });
+}
+
+#[test]
+fn many_writers_take_turns() {
+    with_stdout(async |pipe| {
+        let writers = spawn_each(50, &(), |()| async {
+            for _ in 0..10 {
+                stdout().write_all(b"line\n").await.unwrap();
+            }
+        });
+        futures::future::try_join_all(writers).await.unwrap();
+        assert_holds(&pipe, &"line\n".repeat(500));
+    });
+}
