@@ -14,7 +14,7 @@ use std::thread::{self, Thread};
 use std::time::Instant;
 
 use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
-use crate::g::{self, Runnable};
+use crate::g::{self, Next, Runnable};
 use crate::sched::{Role, Sched};
 
 pub(crate) struct Pool {
@@ -111,8 +111,11 @@ impl Pool {
             }
             if let Some(job) = state.queue.pop_front() {
                 self.send_thread(state);
-                let woken_again = job.run();
-                debug_assert!(woken_again.is_none(), "a job is ready at its first poll");
+                match job.run() {
+                    Next::Nothing => {}
+                    Next::Joiner(g) => self.sched.inject(g),
+                    Next::Itself(_) => unreachable!("a job is ready at its first poll"),
+                }
                 continue;
             }
             if state.closed {

@@ -108,21 +108,19 @@ fn allocate_uncached(heap: &Arc<Heap>, class: Class) -> FreeCell {
     passing.pop(heap, class)
 }
 
-#[inline]
 pub(super) fn recycle(cell: FreeCell) {
     let page = cell.page();
+    // A destroyed cache keeps nothing.
     let mut cell = Some(cell);
-    if let Some(class) = page.get().class {
-        // After the thread's cache is destroyed, the cell stays for the heap.
-        let _ = CACHE.try_with(|cache| {
-            let mut cache = cache.borrow_mut();
-            if cache.serves(&page.get().heap)
-                && let Some(cell) = cell.take()
-            {
-                cache.push(cell, class);
-            }
-        });
-    }
+    let _ = CACHE.try_with(|cache| {
+        let mut cache = cache.borrow_mut();
+        if let Some(class) = page.get().class
+            && cache.serves(&page.get().heap)
+            && let Some(cell) = cell.take()
+        {
+            cache.push(cell, class);
+        }
+    });
     if let Some(cell) = cell {
         recycle_uncached(cell);
     }

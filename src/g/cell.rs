@@ -9,7 +9,8 @@
 //! | `stage` | The runner until `DEAD`, then the `JoinHandle` |
 
 use std::alloc::Layout;
-use std::mem::ManuallyDrop;
+use std::marker::PhantomData;
+use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
@@ -36,6 +37,8 @@ pub(super) struct Header {
     site: AtomicPtr<Location<'static>>,
     /// Room for what the G waits on, so that recording it will not grow the cell.
     _waits_on: AtomicUsize,
+    /// Stands for the stage, so that a loom model checks who touches it. Otherwise it has no size.
+    stage_access: UnsafeCell<()>,
 }
 
 impl Header {
@@ -49,6 +52,7 @@ impl Header {
             parent: AtomicU64::default(),
             site: AtomicPtr::default(),
             _waits_on: AtomicUsize::default(),
+            stage_access: UnsafeCell::new(()),
         }
     }
 
@@ -76,39 +80,82 @@ impl Header {
     }
 }
 
-/// Each function takes the cell that this table was stored in, from a caller who may touch `stage`.
+/// Each function takes the cell that this table was stored in, from its runner. None unwinds.
 pub(super) struct Vtable {
-    /// Polls the future. On `Ready` the outcome has replaced it. Never unwinds.
-    pub(super) poll: unsafe fn(NonNull<Header>, &mut Context<'_>) -> Poll<()>,
-    /// Replaces the future with an ending. Never unwinds.
+    pub(super) poll: unsafe fn(NonNull<Header>, &mut Context<'_>) -> Polled,
+    /// Replaces the future with an ending.
     pub(super) cancel: unsafe fn(NonNull<Header>, Ending),
-    /// Moves the outcome, if it is still there, to an `Option<Outcome<T>>` that is `None`.
-    pub(super) take_outcome: unsafe fn(NonNull<Header>, *mut ()),
-    /// Drops the outcome, if it is still there, as its task. Never unwinds.
     pub(super) drop_outcome: unsafe fn(NonNull<Header>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Polled {
+    Pending,
+    /// The outcome has replaced the future.
+    Ready,
+    /// So too, and it has no destructor.
+    ReadyPlain,
+}
+
+/// A cell is a `Cell<F>` until just before `DEAD`, and then a `Cell<Option<Outcome<T>>>`. Where the
+/// outcome lies does not depend on `F`, so a `JoinHandle<T>` reads it directly.
 #[repr(C)]
-pub(super) struct Cell<F: Future> {
+struct Cell<Stage> {
     header: Header,
-    stage: UnsafeCell<Stage<F>>,
+    stage: Stage,
 }
 
-/// The state word tells which field is live: `outcome` from just before `DEAD`.
-union Stage<F: Future> {
-    future: ManuallyDrop<F>,
-    outcome: ManuallyDrop<Option<Outcome<F::Output>>>,
+/// # Safety
+///
+/// The cell has room for an `S`, and the caller may touch the stage.
+#[inline(always)]
+unsafe fn with_stage<S, R>(cell: NonNull<Header>, access: impl FnOnce(*mut S) -> R) -> R {
+    // SAFETY: the caller's promise. A header is valid while its page is.
+    let (header, stage) =
+        unsafe { (cell.as_ref(), &raw mut (*cell.cast::<Cell<S>>().as_ptr()).stage) };
+    header.stage_access.with_mut(|_| access(stage))
 }
 
-impl<F: Future> Cell<F> {
-    pub(super) const LAYOUT: Layout = Layout::new::<Self>();
+/// Takes the outcome, if it is still there.
+///
+/// # Safety
+///
+/// The G's output is a `T`, and its outcome is stored and is the caller's.
+#[inline]
+pub(super) unsafe fn take_outcome<T>(cell: NonNull<Header>) -> Option<Outcome<T>> {
+    // SAFETY: the caller's promise.
+    unsafe { with_stage(cell, |outcome: *mut Option<Outcome<T>>| (*outcome).take()) }
+}
 
-    const VTABLE: &'static Vtable = &Vtable {
-        poll: Self::poll,
-        cancel: Self::cancel,
-        take_outcome: Self::take_outcome,
-        drop_outcome: Self::drop_outcome,
+/// Drops the outcome, if it is still there, as its task. Never unwinds.
+///
+/// # Safety
+///
+/// As for `take_outcome`.
+#[inline]
+pub(super) unsafe fn drop_outcome<T>(cell: NonNull<Header>) {
+    // SAFETY: the caller's promise.
+    if let Some(outcome) = unsafe { take_outcome::<T>(cell) } {
+        // SAFETY: the caller's reference keeps the page alive.
+        unsafe { cell.as_ref() }.id().enter(|| contain(|| drop(outcome)));
+    }
+}
+
+/// The code for cells that hold an `F`.
+pub(super) struct Typed<F>(PhantomData<F>);
+
+impl<F: Future> Typed<F> {
+    pub(super) const LAYOUT: Layout = {
+        #[repr(C)]
+        union Either<F: Future> {
+            live: ManuallyDrop<Cell<F>>,
+            dead: ManuallyDrop<Cell<Option<Outcome<F::Output>>>>,
+        }
+        Layout::new::<Either<F>>()
     };
+
+    const VTABLE: &'static Vtable =
+        &Vtable { poll: Self::poll, cancel: Self::cancel, drop_outcome: drop_outcome::<F::Output> };
 
     /// Fills a cell, all but its state.
     ///
@@ -117,10 +164,9 @@ impl<F: Future> Cell<F> {
     /// The cell is free, is the caller's, and fits `Self::LAYOUT`.
     #[inline]
     pub(super) unsafe fn occupy(cell: NonNull<Header>, future: F, site: &'static Location<'_>) {
-        let stage = UnsafeCell::new(Stage { future: ManuallyDrop::new(future) });
-        // SAFETY: the place is in bounds and holds nothing. A header is valid while its page is.
+        // SAFETY: the caller's promise.
         let header = unsafe {
-            (&raw mut (*cell.cast::<Self>().as_ptr()).stage).write(stage);
+            with_stage(cell, |stage: *mut F| stage.write(future));
             cell.as_ref()
         };
         header.vtable.store(ptr::from_ref(Self::VTABLE).cast_mut(), Relaxed);
@@ -129,69 +175,41 @@ impl<F: Future> Cell<F> {
         header.site.store(ptr::from_ref(site).cast_mut(), Relaxed);
     }
 
-    /// # Safety
-    ///
-    /// As for the functions of [`Vtable`].
-    #[inline]
-    unsafe fn with_stage<R>(cell: NonNull<Header>, access: impl FnOnce(*mut Stage<F>) -> R) -> R {
-        // SAFETY: `occupy` wrote a `Stage<F>` there.
-        unsafe { (*cell.cast::<Self>().as_ptr()).stage.with_mut(access) }
-    }
-
-    unsafe fn poll(cell: NonNull<Header>, cx: &mut Context<'_>) -> Poll<()> {
-        let poll = |stage: *mut Stage<F>| {
-            // SAFETY: the future is live and the caller's. It is dropped where it lies.
-            let future = unsafe { Pin::new_unchecked(&mut *(*stage).future) };
-            let outcome = match panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
-                Ok(Poll::Pending) => return Poll::Pending,
-                Ok(Poll::Ready(value)) => Ok(value),
-                Err(payload) => Err(Ending::panicked(payload)),
-            };
-            // SAFETY: as above.
-            unsafe { Self::replace_future(stage, outcome) };
-            Poll::Ready(())
+    unsafe fn poll(cell: NonNull<Header>, cx: &mut Context<'_>) -> Polled {
+        // SAFETY: the future is live and the runner's. It is dropped where it lies.
+        let poll = || unsafe { with_stage(cell, |f: *mut F| Pin::new_unchecked(&mut *f).poll(cx)) };
+        let outcome = match panic::catch_unwind(AssertUnwindSafe(poll)) {
+            Ok(Poll::Pending) => return Polled::Pending,
+            Ok(Poll::Ready(value)) => Ok(value),
+            Err(payload) => Err(Ending::panicked(payload)),
         };
-        // SAFETY: the caller's promise.
-        unsafe { Self::with_stage(cell, poll) }
+        // SAFETY: as above.
+        unsafe { Self::replace_future(cell, outcome) }
     }
 
     unsafe fn cancel(cell: NonNull<Header>, ending: Ending) {
-        // SAFETY: the caller is the runner, so the future is live and the caller's.
-        unsafe { Self::with_stage(cell, |stage| Self::replace_future(stage, Err(ending))) }
+        // SAFETY: the future is live and the runner's.
+        unsafe { Self::replace_future(cell, Err(ending)) };
     }
 
     /// # Safety
     ///
     /// The future is live and the caller's.
     #[inline(always)]
-    unsafe fn replace_future(stage: *mut Stage<F>, mut outcome: Outcome<F::Output>) {
+    unsafe fn replace_future(cell: NonNull<Header>, mut outcome: Outcome<F::Output>) -> Polled {
         // SAFETY: the caller's promise. A drop that unwinds still counts as done.
-        let drop_future = || unsafe { ManuallyDrop::drop(&mut (*stage).future) };
+        let drop_future = || unsafe { with_stage(cell, |f: *mut F| f.drop_in_place()) };
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(drop_future)) {
             // The joiner hears of the first panic.
             let mut loser = Err(Ending::panicked(payload));
             if !matches!(outcome, Err(Ending::Panicked(_))) {
-                std::mem::swap(&mut outcome, &mut loser);
+                mem::swap(&mut outcome, &mut loser);
             }
             contain(|| drop(loser));
         }
-        // SAFETY: the stage is empty now.
-        unsafe { (*stage).outcome = ManuallyDrop::new(Some(outcome)) };
-    }
-
-    unsafe fn take_outcome(cell: NonNull<Header>, into: *mut ()) {
-        let into = into.cast::<Option<Outcome<F::Output>>>();
-        // SAFETY: the outcome is live and the caller's, and `into` has that type.
-        unsafe { Self::with_stage(cell, |stage| into.write(Option::take(&mut (*stage).outcome))) }
-    }
-
-    unsafe fn drop_outcome(cell: NonNull<Header>) {
-        // SAFETY: the outcome is live and the caller's.
-        let outcome =
-            unsafe { Self::with_stage(cell, |stage| Option::take(&mut (*stage).outcome)) };
-        if outcome.is_some() {
-            // SAFETY: the caller's reference keeps the page alive.
-            unsafe { cell.as_ref() }.id().enter(|| contain(|| drop(outcome)));
-        }
+        let is_plain = outcome.is_ok() && !mem::needs_drop::<F::Output>();
+        // SAFETY: the stage is empty now, and `LAYOUT` has room.
+        unsafe { with_stage(cell, |stage: *mut Option<_>| stage.write(Some(outcome))) };
+        if is_plain { Polled::ReadyPlain } else { Polled::Ready }
     }
 }

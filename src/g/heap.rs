@@ -113,7 +113,9 @@ impl Heap {
 
     /// A cell too large or too aligned for any class.
     pub(super) fn take_unpooled(self: &Arc<Self>, cell: Layout) -> FreeCell {
-        FreeCell(self.register(PageRef::single(self, cell)).cell(0))
+        FreeCell(
+            self.register(PageRef::single(self, cell)).cells().next().expect("it has one cell"),
+        )
     }
 
     fn register(&self, page: PageRef) -> PageRef {
@@ -127,10 +129,16 @@ impl Heap {
     /// Takes back cells of this heap.
     pub(super) fn give_back(self: &Arc<Self>, cells: impl IntoIterator<Item = FreeCell>) {
         self.change_and_trim(|pages| {
-            for cell in cells {
-                let page = cell.page();
+            let mut cells = cells.into_iter().peekable();
+            while let Some(first) = cells.next() {
+                let page = first.page();
                 debug_assert!(Arc::ptr_eq(&page.get().heap, self));
-                pages.mark_free(page, page.index_of(cell.0));
+                // Neighbours tend to be freed together.
+                let mut mask = page.bit_of(first.0);
+                while let Some(next) = cells.next_if(|next| next.page().0 == page.0) {
+                    mask |= page.bit_of(next.0);
+                }
+                pages.mark_free(page, mask);
             }
         });
     }
@@ -183,11 +191,12 @@ impl Heap {
 }
 
 /// Pushes the cells of `mask` so that they pop in address order, which the CPU prefetches.
-fn hand_out(page: PageRef, mut mask: u64, into: &mut Vec<FreeCell>) {
-    while let Some(index) = mask.checked_ilog2() {
-        mask -= 1 << index;
-        into.push(FreeCell(page.cell(index as usize)));
+fn hand_out(page: PageRef, mask: u64, into: &mut Vec<FreeCell>) {
+    if mask == page.all_cells() {
+        return into.extend(page.cells().rev().map(FreeCell));
     }
+    let cells = page.cells().enumerate().rev();
+    into.extend(cells.filter(|(index, _)| mask >> index & 1 == 1).map(|(_, cell)| FreeCell(cell)));
 }
 
 impl Pages {
@@ -203,13 +212,13 @@ impl Pages {
     }
 
     #[inline]
-    fn mark_free(&mut self, page: PageRef, index: usize) {
+    fn mark_free(&mut self, page: PageRef, mask: u64) {
         let key = page.get().key;
         let list = page.get().class.map_or(UNPOOLED, Class::index);
         let entry = &mut self.all[key];
         let was_listed = entry.free != 0;
-        debug_assert!(entry.free & (1 << index) == 0, "a cell was freed twice");
-        entry.free |= 1 << index;
+        debug_assert!(entry.free & mask == 0, "a cell was freed twice");
+        entry.free |= mask;
 
         if entry.free == page.all_cells() {
             let position = entry.position;

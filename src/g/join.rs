@@ -6,10 +6,9 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::cell::Outcome;
 use super::runnable::RawG;
 use super::state::{Detach, Finished, Reference};
-use super::{Id, JoinError, Status, budget};
+use super::{Id, JoinError, Status, budget, cell};
 use crate::base::contain;
 
 /// Awaits a task's result. Dropping it detaches the task, which runs on.
@@ -107,9 +106,8 @@ impl<T> JoinHandle<T> {
         if !self.is_finished() && self.subscribe(cx.waker()).is_ok() {
             return Poll::Pending;
         }
-        let mut outcome: Option<Outcome<T>> = None;
-        // SAFETY: the G is dead, so the outcome is this handle's, and it has this type.
-        unsafe { (self.g.header().vtable().take_outcome)(self.g.0, (&raw mut outcome).cast()) };
+        // SAFETY: the G is dead, so the outcome is this handle's.
+        let outcome = unsafe { cell::take_outcome(self.g.0) };
         let outcome = outcome.expect("a JoinHandle was polled after it gave its result");
         Poll::Ready(outcome.map_err(|ending| JoinError { id: self.id(), ending }))
     }
@@ -127,25 +125,17 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: this is the handle, and it is not used again.
-        unsafe { detach(self.g) }
-    }
-}
-
-/// # Safety
-///
-/// The caller has the `JoinHandle`'s reference, and gives it up.
-unsafe fn detach(g: RawG) {
-    loop {
-        match g.header().state.detach() {
-            Detach::Done => return,
-            // SAFETY: the slot is the caller's.
-            Detach::DropWaker => contain(|| drop(unsafe { g.replace_join_waker(None) })),
-            // SAFETY: the G is dead, so the outcome is the caller's.
-            Detach::DropOutcome => unsafe {
-                (g.header().vtable().drop_outcome)(g.0);
-                return g.release(Reference::JoinHandle);
-            },
+        loop {
+            match self.g.header().state.detach() {
+                Detach::Done => return,
+                // SAFETY: the slot is this handle's.
+                Detach::DropWaker => contain(|| drop(unsafe { self.g.replace_join_waker(None) })),
+                // SAFETY: the G is dead, so the outcome is this handle's, which is not used again.
+                Detach::DropOutcome => unsafe {
+                    cell::drop_outcome::<T>(self.g.0);
+                    return self.g.release(Reference::JoinHandle);
+                },
+            }
         }
     }
 }

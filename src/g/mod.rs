@@ -35,7 +35,7 @@ pub use error::JoinError;
 pub(crate) use heap::Heap;
 pub use id::{Id, id, try_id};
 pub use join::{AbortHandle, JoinHandle};
-pub(crate) use runnable::{Kind, Runnable, create};
+pub(crate) use runnable::{Kind, Next, Runnable, create};
 pub(crate) use slot::{RunnableCell, RunnableSlot};
 pub use state::Status;
 

@@ -15,7 +15,7 @@ use loom::cell::Cell;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
 
-use super::{Heap, Id, JoinError, JoinHandle, Kind, Runnable, Schedule};
+use super::{Heap, Id, JoinError, JoinHandle, Kind, Next, Runnable, Schedule};
 use super::{bind_thread_cache, create, flush_thread_cache};
 
 /// A runtime whose Gs are run by whichever thread asks.
@@ -81,7 +81,7 @@ impl Rig {
         };
         // Boxed, so that every G here has the same class and can reuse another's cell.
         let (g, join) = create(&self.heap, Kind::Task, Box::pin(poll_fn(poll)), Location::caller());
-        assert!(g.run().is_none());
+        assert!(matches!(g.run(), Next::Nothing));
         let waker = exported.lock().unwrap().take().unwrap();
         Task { join, waker, future, output }
     }
@@ -105,7 +105,7 @@ impl Rig {
 }
 
 fn run(mut g: Runnable) {
-    while let Some(again) = g.run() {
+    while let Next::Itself(again) | Next::Joiner(again) = g.run() {
         g = again;
     }
 }
@@ -199,9 +199,9 @@ fn a_g_that_wakes_itself_as_another_thread_wakes_it_is_queued_once() {
         });
         *own.lock().unwrap() = Some(waker.clone());
         let waking = rig.thread(|_| waker.wake());
-        let again = g.run().expect("its own wake was lost");
+        let Next::Itself(again) = g.run() else { panic!("its own wake was lost") };
         waking.join().unwrap();
-        assert!(rig.pop().is_none() && again.run().is_none());
+        assert!(rig.pop().is_none() && matches!(again.run(), Next::Nothing));
         assert!(outcome(join).is_ok());
     });
 }

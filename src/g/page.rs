@@ -132,22 +132,21 @@ impl PageRef {
         u64::MAX >> (64 - self.get().cells)
     }
 
-    pub(super) fn cells(self) -> impl Iterator<Item = NonNull<Header>> {
-        (0..self.get().cells).map(move |index| self.cell(index))
-    }
-
     #[inline]
-    pub(super) fn cell(self, index: usize) -> NonNull<Header> {
-        let page = self.get();
-        assert!(index < page.cells);
+    pub(super) fn cells(
+        self,
+    ) -> impl DoubleEndedIterator<Item = NonNull<Header>> + ExactSizeIterator {
+        let &Page { first_cell, cell_size, cells, .. } = self.get();
         // SAFETY: the offset is inside the allocation.
-        unsafe { self.0.byte_add(page.first_cell + index * page.cell_size).cast() }
+        (0..cells)
+            .map(move |index| unsafe { self.0.byte_add(first_cell + index * cell_size).cast() })
     }
 
+    /// The bit for `cell` in a mask of this page's cells.
     #[inline]
-    pub(super) fn index_of(self, cell: NonNull<Header>) -> usize {
+    pub(super) fn bit_of(self, cell: NonNull<Header>) -> u64 {
         let page = self.get();
-        (cell.addr().get() - self.0.addr().get() - page.first_cell) / page.cell_size
+        1 << ((cell.addr().get() - self.0.addr().get() - page.first_cell) / page.cell_size)
     }
 
     /// # Safety

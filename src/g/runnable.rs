@@ -7,14 +7,13 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
-use super::cell::{Cell, Header};
+use super::cell::{Header, Polled, Typed};
 use super::error::Ending;
 use super::heap::FreeCell;
 use super::id::woke_itself;
 use super::page::Class;
 use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
 use super::{Heap, Id, JoinHandle, budget, cache, waker};
-use crate::base::contain;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -35,14 +34,14 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let cell = match const { Class::of(Cell::<F>::LAYOUT) } {
+    let cell = match const { Class::of(Typed::<F>::LAYOUT) } {
         Some(class) => cache::allocate(heap, class),
-        None => heap.take_unpooled(Cell::<F>::LAYOUT),
+        None => heap.take_unpooled(Typed::<F>::LAYOUT),
     };
     let g = RawG(cell.as_ptr());
     // SAFETY: the cell is free and fits. `start` counts the two references made here.
     unsafe {
-        Cell::occupy(g.0, future, site);
+        Typed::occupy(g.0, future, site);
         g.header().state.start(kind == Kind::Job);
         (Runnable(g), JoinHandle::new(g))
     }
@@ -125,31 +124,49 @@ impl RawG {
         // SAFETY: the runner may touch the stage, and `cancel` leaves an outcome there.
         self.header().id().enter(|| unsafe {
             budget::unlimited(|| (self.header().vtable().cancel)(self.0, ending));
-            self.finish();
+            if let Some(joiner) = self.finish(Polled::Ready) {
+                joiner.schedule();
+            }
         });
     }
 
+    /// Gives the joiner, if that is a G of the same runtime and is now to be queued.
+    ///
     /// # Safety
     ///
     /// The caller is the runner, has stored the outcome, and stops being the runner.
     #[inline]
-    unsafe fn finish(self) {
+    unsafe fn finish(self, polled: Polled) -> Option<Runnable> {
         match self.header().state.finish() {
             AfterFinish::Left => {}
             AfterFinish::WakeJoiner => {
                 // SAFETY: setting `DEAD` over `JOIN_WAKER` gave this thread the slot.
                 let joiner = unsafe { self.replace_join_waker(None) };
+                let heap = Arc::as_ptr(self.heap());
                 // SAFETY: this thread is still the runner.
                 unsafe { self.release(Reference::Runner) };
-                contain(|| joiner.into_iter().for_each(Waker::wake));
+                return waker::wake_joiner(joiner?, heap);
             }
             // SAFETY: with no `JoinHandle`, the outcome is the runner's.
             AfterFinish::Unwanted => unsafe {
-                (self.header().vtable().drop_outcome)(self.0);
+                if polled != Polled::ReadyPlain {
+                    (self.header().vtable().drop_outcome)(self.0);
+                }
                 self.discharge(self.header().state.bury());
             },
         }
+        None
     }
+}
+
+/// What a poll leaves for the caller to queue.
+#[must_use]
+pub(crate) enum Next {
+    Nothing,
+    /// The G was woken during its poll.
+    Itself(Runnable),
+    /// The G has finished, and this one awaits it.
+    Joiner(Runnable),
 }
 
 /// The right to poll a G once. Dropping it leaves the G for shutdown to cancel, and runs no user
@@ -190,27 +207,26 @@ impl Runnable {
         None
     }
 
-    /// Polls the G, and gives it back if it was woken meanwhile. Never unwinds.
+    /// Polls the G. Never unwinds.
     #[inline]
-    #[must_use]
-    pub(crate) fn run(self) -> Option<Runnable> {
-        let g = self.begin()?;
+    pub(crate) fn run(self) -> Next {
+        let Some(g) = self.begin() else { return Next::Nothing };
         g.header().id().enter(|| {
             let waker = waker::borrowed(g);
             let mut cx = Context::from_waker(&waker);
             // SAFETY: this thread is the runner, up to the one call that ends each path.
             unsafe {
-                if budget::fresh(|| (g.header().vtable().poll)(g.0, &mut cx)).is_ready() {
-                    g.finish();
-                    return None;
+                let polled = budget::fresh(|| (g.header().vtable().poll)(g.0, &mut cx));
+                if polled != Polled::Pending {
+                    return g.finish(polled).map_or(Next::Nothing, Next::Joiner);
                 }
                 match g.header().state.end_poll(woke_itself()) {
                     AfterPoll::Park => {}
-                    AfterPoll::Requeue => return Some(Runnable(g)),
+                    AfterPoll::Requeue => return Next::Itself(Runnable(g)),
                     AfterPoll::Cancel => g.cancel(Ending::Cancelled),
                 }
             }
-            None
+            Next::Nothing
         })
     }
 

@@ -4,11 +4,13 @@
 //! cell's next one. Waking runs no user code.
 
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use super::runnable::RawG;
-use super::state::Reference;
+use super::state::{Duty, Reference};
+use super::{Heap, Runnable};
+use crate::base::contain;
 
 /// A `static`, so that it has one address and `Waker::will_wake` can compare it.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
@@ -18,6 +20,23 @@ static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, dr
 pub(super) fn borrowed(g: RawG) -> ManuallyDrop<Waker> {
     // SAFETY: the functions below keep `RawWaker`'s contract for a pointer to a cell.
     ManuallyDrop::new(unsafe { Waker::new(g.0.as_ptr().cast(), &VTABLE) })
+}
+
+/// Wakes a joiner. One that is a G of `heap` is left to the caller to queue.
+#[inline]
+pub(super) fn wake_joiner(joiner: Waker, heap: *const Heap) -> Option<Runnable> {
+    let is_a_g = ptr::eq(joiner.vtable(), &VTABLE);
+    if !is_a_g || !ptr::eq(&**cell(joiner.data()).heap(), heap) {
+        contain(|| joiner.wake());
+        return None;
+    }
+    let g = cell(ManuallyDrop::new(joiner).data());
+    match g.header().state.wake() {
+        Duty::Enqueue => return Some(Runnable(g)),
+        // SAFETY: the duty is this cell's.
+        duty => unsafe { g.discharge(duty) },
+    }
+    None
 }
 
 fn cell(data: *const ()) -> RawG {

@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crossbeam_deque::{Injector, Steal};
+use crossbeam_deque::{Injector, Steal, Worker};
 use crossbeam_utils::CachePadded;
 
 use crate::base::sync::{AtomicUsize, Mutex};
@@ -16,6 +16,9 @@ use crate::g::Runnable;
 
 /// The deque keeps this many places however few are used.
 const KEPT_CAPACITY: usize = 16 * 1024;
+
+/// Half of one of the `Injector`'s blocks.
+const SHALLOW: usize = 32;
 
 #[derive(Default)]
 pub(super) struct GlobalQueue {
@@ -35,12 +38,13 @@ impl GlobalQueue {
         self.spilled_len() == 0 && self.injected.is_empty()
     }
 
-    pub(super) fn injected_len(&self) -> usize {
-        self.injected.len()
+    /// Whether a taker would be at the heels of whoever fills the queue.
+    pub(super) fn is_shallow(&self) -> bool {
+        self.spilled_len() == 0 && self.injected.len() < SHALLOW
     }
 
     #[inline]
-    pub(super) fn spilled_len(&self) -> usize {
+    fn spilled_len(&self) -> usize {
         self.spilled.len.load(Relaxed)
     }
 
@@ -57,6 +61,20 @@ impl GlobalQueue {
             }
         }
         None
+    }
+
+    /// Gives up to `limit` injected Gs to `take`, oldest first. A batch can only be moved to one of
+    /// crossbeam's own deques, so it passes through `staging`.
+    pub(super) fn take_injected(
+        &self,
+        limit: usize,
+        staging: &Worker<Runnable>,
+        take: impl FnMut(Runnable),
+    ) {
+        if !self.injected.is_empty() {
+            while self.injected.steal_batch_with_limit(staging, limit).is_retry() {}
+            std::iter::from_fn(|| staging.pop()).for_each(take);
+        }
     }
 
     pub(super) fn spill(&self, gs: impl Iterator<Item = Runnable>) {

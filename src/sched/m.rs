@@ -8,7 +8,7 @@ use super::p::OwnedP;
 use super::search::{Search, Work};
 use super::{Sched, seat};
 use crate::base::{clock, wake_all};
-use crate::g::{self, Runnable};
+use crate::g::{self, Next, Runnable};
 use crate::sys::ThreadProbe;
 
 struct M<'s> {
@@ -49,11 +49,19 @@ impl M<'_> {
     /// `None` if the P was lost meanwhile.
     #[inline]
     fn poll(&mut self, p: OwnedP, g: Runnable) -> Option<OwnedP> {
-        let (mut p, woken_again) = seat::lend(self.sched, p.lend(Some(g.id())), || g.run());
-        match (woken_again, &mut p) {
-            (None, _) => {}
-            (Some(g), Some(p)) => self.requeue(p, g),
-            (Some(g), None) => self.sched.inject(g),
+        let (mut p, next) = seat::lend(self.sched, p.lend(Some(g.id())), || g.run());
+        match (next, &mut p) {
+            (Next::Nothing, _) => {}
+            // A G that was awaited straight after its spawn is like a call, and this is its return.
+            // Any other joiner goes to the back: it may await the whole ring, one G after another,
+            // and would be polled once for each.
+            (Next::Joiner(g), Some(p))
+                if self.search.took_from_slot() && !p.shared().has_next() =>
+            {
+                p.push_next(g, &self.sched.global);
+            }
+            (Next::Itself(g) | Next::Joiner(g), Some(p)) => self.requeue(p, g),
+            (Next::Itself(g) | Next::Joiner(g), None) => self.sched.inject(g),
         }
         p
     }
@@ -125,7 +133,7 @@ impl M<'_> {
 
     fn adopt(&mut self, mut p: OwnedP, is_spinning: bool) -> OwnedP {
         p.run_on(self.thread);
-        self.search.restart(is_spinning);
+        self.search.restart(&p, is_spinning);
         p
     }
 }

@@ -8,6 +8,7 @@ mod idle;
 mod m;
 #[allow(unsafe_code)]
 mod p;
+mod pace;
 #[allow(unsafe_code)]
 mod ring;
 mod search;
@@ -151,7 +152,8 @@ impl Sched {
             .unwrap_or_else(|waker| arm(&self.ps[fastrand::usize(..self.ps.len())].timers, waker))
     }
 
-    fn inject(&self, g: Runnable) {
+    /// Queues a G from a thread that has no P.
+    pub(crate) fn inject(&self, g: Runnable) {
         self.global.inject(g);
         self.notify();
     }
@@ -179,8 +181,19 @@ impl Sched {
         }
     }
 
+    fn stop_spinning(&self) {
+        self.summon(self.idle.stop_spinning(|| self.has_work()));
+    }
+
+    fn end_grazing(&self, p: &P) {
+        if p.end_grazing() {
+            self.stop_spinning();
+        }
+    }
+
     /// Frees a P whose M is blocked.
     fn hand_off(&self, p: OwnedP) {
+        self.end_grazing(p.shared());
         // Nobody looks in an idle P's slot.
         if let Some(g) = p.shared().take_next() {
             self.global.inject(g);

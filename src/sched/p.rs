@@ -35,6 +35,8 @@ pub(super) struct P {
     thread: AtomicU64,
     /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
     nudged: AtomicBool,
+    /// The M still counts as a spinner. Whoever clears this ends that.
+    grazing: AtomicBool,
     pub(super) index: usize,
     pub(super) timers: Arc<Timers>,
     ring: Ring,
@@ -81,6 +83,11 @@ impl P {
         self.nudged.store(true, Relaxed);
     }
 
+    /// Tells whether the caller has taken over the M's count as a spinner.
+    pub(super) fn end_grazing(&self) -> bool {
+        self.grazing.load(Relaxed) && self.grazing.swap(false, Acquire)
+    }
+
     pub(super) fn sight(&self) -> Sighting {
         let word = self.word.load(Acquire);
         Sighting {
@@ -116,6 +123,7 @@ impl OwnedP {
             running: AtomicU64::new(0),
             thread: AtomicU64::new(0),
             nudged: AtomicBool::new(false),
+            grazing: AtomicBool::new(false),
             index,
             timers,
             ring: Ring::new(),
@@ -131,6 +139,11 @@ impl OwnedP {
     /// Records which thread makes the loans from now on.
     pub(super) fn run_on(&mut self, thread: ThreadProbe) {
         self.p.thread.store(thread.to_bits(), Relaxed);
+    }
+
+    /// Leaves the M's count as a spinner with the P, where sysmon can end it.
+    pub(super) fn start_grazing(&mut self) {
+        self.p.grazing.store(true, Release);
     }
 
     #[inline]

@@ -1,10 +1,12 @@
 //! The scheduling policy: where an M looks for its next piece of work, and in what order.
 
-use std::hint::spin_loop;
 use std::task::Waker;
+
+use crossbeam_deque::Worker;
 
 use super::Sched;
 use super::p::OwnedP;
+use super::pace::{Pace, SPIN_GAP, TINY_PAUSE, pause_until};
 use super::ring::HALF;
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::g::Runnable;
@@ -13,30 +15,26 @@ use crate::g::Runnable;
 /// it does not fall into step with a program's own period.
 const CHECKUP_INTERVAL: u32 = 61;
 
-/// Gs from outside that go ahead of the ring after a checkup.
-const INJECTED_PER_CHECKUP: u32 = 16;
-
 /// Polls in a row from the LIFO slot while others wait in the ring.
 const LIFO_RUN: u32 = 16;
 
 /// The least time between a busy M's system calls to the poller.
 const NETPOLL_INTERVAL: Nanos = 20_000;
 
-/// How long an M looks for work before it sleeps: about what sleeping and waking would cost.
-const SPIN: Nanos = 30_000;
+/// Gs that the global queue may run ahead of the ring.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Turns {
+    /// In a row, since the next G in the ring may block.
+    injected: u32,
+    /// Alternating with the ring, since a busy spawner can spill for ever.
+    spilled: u32,
+}
 
-/// An M spins only if its last wait for work was shorter than this. Under light load spinning
-/// would be most of the CPU time, and would find nothing.
-const SPIN_WORTH_WAIT: Nanos = 100_000;
+/// Few, so that a tree of tiny Gs is walked depth first and stays small.
+const TURNS_PER_CHECKUP: Turns = Turns { injected: 1, spilled: 1 };
 
-/// Time between a spinner's looks, each of which takes cache lines from the busy Ms.
-const SPIN_GAP: Nanos = 1_000;
-
-/// Moving a G this short to another core costs more than running it.
-const TINY_POLL: Nanos = 200;
-
-/// After a batch of tiny Gs, how long a thief leaves the others alone.
-const TINY_PAUSE: Nanos = 10_000;
+/// Granted by time, so that where polls are slow the global queue gets half of them.
+const TURNS_PER_NUDGE: Turns = Turns { injected: 16, spilled: 256 };
 
 pub(super) enum Work {
     Poll(Runnable),
@@ -48,18 +46,16 @@ pub(super) enum Work {
 pub(super) struct Search<'s> {
     sched: &'s Sched,
     random: fastrand::Rng,
+    staging: Worker<Runnable>,
+    pace: Pace,
     is_spinning: bool,
     polls: u32,
     next_checkup: u32,
-    injected_turns: u32,
-    has_spilled_turn: bool,
+    turns: Turns,
+    /// The last G came from a turn.
+    owes_ring: bool,
     lifo_run: u32,
     last_netpoll: Nanos,
-    /// When this M ran out of work, while it has found none.
-    idle_since: Option<Nanos>,
-    last_wait: Nanos,
-    /// The time and the count of polls when this M last took Gs from elsewhere.
-    batch_start: Option<(Nanos, u32)>,
 }
 
 impl<'s> Search<'s> {
@@ -67,25 +63,23 @@ impl<'s> Search<'s> {
         Self {
             sched,
             random: fastrand::Rng::new(),
+            staging: Worker::new_fifo(),
+            pace: Pace::new(),
             is_spinning: false,
             polls: 0,
             next_checkup: 0,
-            injected_turns: 0,
-            has_spilled_turn: false,
+            turns: Turns::default(),
+            owes_ring: false,
             lifo_run: 0,
             last_netpoll: 0,
-            idle_since: None,
-            last_wait: NEVER,
-            batch_start: None,
         }
     }
 
-    /// Called with a new P. If it was retaken, its ring may be full of more Gs that block, so
-    /// those from outside go first.
-    pub(super) fn restart(&mut self, is_spinning: bool) {
+    /// Called with a new P. One that comes with Gs was taken from a blocked M, and they may block
+    /// too, so the global queue goes first.
+    pub(super) fn restart(&mut self, p: &OwnedP, is_spinning: bool) {
         self.is_spinning = is_spinning;
-        self.injected_turns = INJECTED_PER_CHECKUP;
-        self.batch_start = None;
+        self.turns = if p.shared().queued() > 0 { TURNS_PER_NUDGE } else { Turns::default() };
     }
 
     /// Called on giving up the P. Tells whether the M was spinning.
@@ -93,71 +87,87 @@ impl<'s> Search<'s> {
         std::mem::take(&mut self.is_spinning)
     }
 
+    #[inline]
+    pub(super) fn took_from_slot(&self) -> bool {
+        self.lifo_run > 0 && !self.owes_ring
+    }
+
     /// `None` if the M should give up its P.
     #[inline]
     pub(super) fn find_work(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         let work = self.choose(p, woken)?;
         self.polls = self.polls.wrapping_add(1);
-        if self.is_spinning || self.idle_since.is_some() {
-            self.end_search();
+        if self.is_spinning || self.pace.is_waiting() {
+            self.end_search(p);
         }
         Some(work)
     }
 
     #[inline]
     fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
+        if p.take_nudge() {
+            self.checkup(p, TURNS_PER_NUDGE, woken);
+        } else if self.polls == self.next_checkup {
+            self.checkup(p, TURNS_PER_CHECKUP, woken);
+        }
         if !woken.is_empty() {
             return Some(Work::Wake);
         }
-        if (self.polls == self.next_checkup || p.take_nudge())
-            && let Some(work) = self.checkup(p, woken)
+        if self.turns != Turns::default()
+            && let Some(g) = self.take_turn()
         {
-            return Some(work);
-        }
-        if self.injected_turns > 0
-            && let Some(g) = self.take_global_turn()
-        {
+            self.owes_ring = true;
             return Some(Work::Poll(g));
         }
+        self.owes_ring = false;
         self.pop_local(p).map(Work::Poll).or_else(|| self.look_elsewhere(p, woken))
     }
 
     /// Serves what a ring that is never empty would starve.
     #[cold]
-    fn checkup(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
+    fn checkup(&mut self, p: &mut OwnedP, granted: Turns, woken: &mut Vec<Waker>) {
         let sched = self.sched;
         self.next_checkup = self.polls.wrapping_add(CHECKUP_INTERVAL);
-        self.injected_turns = INJECTED_PER_CHECKUP;
+        self.pace.review_batch(self.polls);
+        if !self.pace.may_graze() {
+            sched.end_grazing(p.shared());
+        }
+
+        self.turns.spilled = self.turns.spilled.max(granted.spilled);
+        if !self.owes_ring {
+            self.turns.injected = self.turns.injected.max(granted.injected);
+        }
+        if granted == TURNS_PER_CHECKUP && p.shared().queued() <= HALF && self.take_injected(p) {
+            sched.notify();
+        }
 
         // With an M in the poller, sockets and the other Ps' timers are seen to.
         let stands_in = !sched.idle.has_poller();
-        let other = &sched.ps[self.random.usize(..sched.ps.len())];
-        let timers =
-            [&p.shared().timers, if stands_in { &other.timers } else { &p.shared().timers }];
+        let own = p.shared();
+        let other = if stands_in { &sched.ps[self.random.usize(..sched.ps.len())] } else { own };
         let polls_sockets = stands_in && sched.netpoll.has_sources();
-        if polls_sockets || timers.iter().any(|timers| timers.earliest() != NEVER) {
+        if polls_sockets || own.timers.earliest().min(other.timers.earliest()) != NEVER {
             let now = clock::now();
-            timers.iter().for_each(|timers| timers.fire(now, woken));
+            own.timers.fire(now, woken);
+            other.timers.fire(now, woken);
             if polls_sockets && now - self.last_netpoll >= NETPOLL_INTERVAL {
                 self.poll_sockets(now, woken);
             }
         }
-
-        self.has_spilled_turn = true;
-        (!woken.is_empty()).then_some(Work::Wake)
     }
 
     #[cold]
-    fn take_global_turn(&mut self) -> Option<Runnable> {
-        let mut spilled = None;
-        if std::mem::take(&mut self.has_spilled_turn) {
-            self.sched.global.take_spilled(1, |g| spilled = Some(g));
+    fn take_turn(&mut self) -> Option<Runnable> {
+        let (global, turns) = (&self.sched.global, &mut self.turns);
+        let mut g = None;
+        if turns.injected > 0 {
+            g = global.pop_injected();
+            turns.injected = if g.is_some() { turns.injected - 1 } else { 0 };
         }
-        if spilled.is_some() {
-            return spilled;
+        if g.is_none() && turns.spilled > 0 && !self.owes_ring {
+            global.take_spilled(1, |spilled| g = Some(spilled));
+            turns.spilled = if g.is_some() { turns.spilled - 1 } else { 0 };
         }
-        let g = self.sched.global.pop_injected();
-        self.injected_turns = if g.is_some() { self.injected_turns - 1 } else { 0 };
         g
     }
 
@@ -178,11 +188,13 @@ impl<'s> Search<'s> {
     #[inline(never)]
     fn look_elsewhere(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         let mut now = clock::now();
-        let started = *self.idle_since.get_or_insert(now);
-        if self.last_batch_was_tiny(now) && self.sched.global.spilled_len() == 0 && self.spin() {
+        let deadline = self.pace.start_wait(now);
+        self.is_spinning |= p.shared().end_grazing();
+        if self.pace.end_batch(now, self.polls) && self.sched.global.is_shallow() {
+            // One thief is enough for tiny Gs.
+            self.spin().then_some(())?;
             now = pause_until(now + TINY_PAUSE);
         }
-        let deadline = if self.last_wait < SPIN_WORTH_WAIT { started + SPIN } else { now };
         loop {
             p.shared().timers.fire(now, woken);
             if woken.is_empty() && self.take_global(p) {
@@ -191,34 +203,22 @@ impl<'s> Search<'s> {
             if woken.is_empty() && !self.sched.idle.has_poller() {
                 self.poll_sockets(now, woken);
             }
-            if !woken.is_empty() {
-                return Some(Work::Wake);
-            }
-            if !self.spin() {
-                return None;
-            }
-            let has_stolen = self.steal(p, now, woken);
+            let has_stolen = woken.is_empty() && self.spin() && self.steal(p, now, woken);
             if !woken.is_empty() {
                 return Some(Work::Wake);
             }
             if has_stolen {
                 return self.start_batch(p, now);
             }
-            if now >= deadline {
+            if !self.is_spinning || now >= deadline {
                 return None;
             }
             now = pause_until(now + SPIN_GAP);
         }
     }
 
-    fn last_batch_was_tiny(&mut self, now: Nanos) -> bool {
-        self.batch_start.take().is_some_and(|(start, polls_before)| {
-            now - start < Nanos::from(self.polls.wrapping_sub(polls_before)) * TINY_POLL
-        })
-    }
-
     fn start_batch(&mut self, p: &mut OwnedP, now: Nanos) -> Option<Work> {
-        self.batch_start = Some((now, self.polls));
+        self.pace.start_batch(now, self.polls);
         // While they were in transit no other M could see these Gs. A spinner's last look tells.
         if !self.is_spinning && p.shared().queued() > 1 {
             self.sched.notify();
@@ -226,18 +226,23 @@ impl<'s> Search<'s> {
         p.shared().pop().map(Work::Poll)
     }
 
-    /// Moves this P's share of the global queue to its empty ring.
+    /// Moves some of the global queue to the P's empty ring.
     fn take_global(&mut self, p: &mut OwnedP) -> bool {
-        let global = &self.sched.global;
-        let share = |len: usize| len.div_ceil(self.sched.ps.len()).min(HALF);
-        let mut taken = false;
-        let mut keep = |g| {
+        let mut taken = self.take_injected(p);
+        self.sched.global.take_spilled(HALF, |g| {
             assert!(p.try_push_back(g).is_ok(), "two halves fit in an empty ring");
             taken = true;
-        };
-        let injected = std::iter::from_fn(|| global.pop_injected());
-        injected.take(share(global.injected_len())).for_each(&mut keep);
-        global.take_spilled(share(global.spilled_len()), keep);
+        });
+        taken
+    }
+
+    /// Moves a batch of Gs from outside to the P's ring, which is at most half full.
+    fn take_injected(&mut self, p: &mut OwnedP) -> bool {
+        let mut taken = false;
+        self.sched.global.take_injected(HALF, &self.staging, |g| {
+            assert!(p.try_push_back(g).is_ok(), "half the ring is free");
+            taken = true;
+        });
         taken
     }
 
@@ -262,23 +267,12 @@ impl<'s> Search<'s> {
     }
 
     #[cold]
-    fn end_search(&mut self) {
-        if let Some(since) = self.idle_since.take() {
-            self.last_wait = clock::now() - since;
+    fn end_search(&mut self, p: &mut OwnedP) {
+        self.pace.end_wait();
+        match std::mem::take(&mut self.is_spinning) {
+            true if self.pace.may_graze() => p.start_grazing(),
+            true => self.sched.stop_spinning(),
+            false => {}
         }
-        if std::mem::take(&mut self.is_spinning) {
-            self.sched.summon(self.sched.idle.stop_spinning(|| self.sched.has_work()));
-        }
-    }
-}
-
-/// Busy-waits without touching shared memory, and gives the time.
-fn pause_until(deadline: Nanos) -> Nanos {
-    loop {
-        let now = clock::now();
-        if now >= deadline {
-            return now;
-        }
-        (0..4).for_each(|_| spin_loop());
     }
 }

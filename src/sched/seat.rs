@@ -93,11 +93,17 @@ impl Seat {
     }
 }
 
+/// `LocalKey::with` is not marked for inlining, and would reach the seat by an indirect call.
+#[inline(always)]
+fn with_seat<R>(action: impl FnOnce(&Seat) -> R) -> R {
+    SEAT.try_with(|seat| action(seat)).expect("the seat has no destructor")
+}
+
 /// Makes the calling thread an M of `sched` while `run` runs.
 pub(super) fn occupy(sched: &Arc<Sched>, run: impl FnOnce()) {
-    SEAT.with(|seat| seat.sched.replace(Some(Arc::clone(sched))));
+    with_seat(|seat| seat.sched.replace(Some(Arc::clone(sched))));
     run();
-    SEAT.with(|seat| seat.sched.take());
+    with_seat(|seat| seat.sched.take());
 }
 
 /// Runs user code that does not unwind, with `p` lent to it. Gives back the P that the thread has
@@ -108,12 +114,12 @@ pub(super) fn lend<R>(
     p: LentP,
     user_code: impl FnOnce() -> R,
 ) -> (Option<OwnedP>, R) {
-    SEAT.with(|seat| seat.put(p));
+    with_seat(|seat| seat.put(p));
     let result = user_code();
-    let p = match SEAT.with(|seat| seat.lent.take()) {
+    let p = match with_seat(|seat| seat.lent.take()) {
         Some(p) => p.reclaim().map_err(|loan| sched.strays.remove(loan)).ok(),
         None => {
-            SEAT.with(|seat| seat.given_up.set(None));
+            with_seat(|seat| seat.given_up.set(None));
             None
         }
     };
@@ -123,12 +129,12 @@ pub(super) fn lend<R>(
 /// As [`OwnedP::push_next`], if this thread has a P of `sched`.
 #[inline]
 pub(super) fn push_next(sched: &Sched, g: Runnable) -> Result<bool, Runnable> {
-    SEAT.with(|seat| if seat.is_of(sched) { seat.push_next(sched, g) } else { Err(g) })
+    with_seat(|seat| if seat.is_of(sched) { seat.push_next(sched, g) } else { Err(g) })
 }
 
 /// Queues a woken G if this thread is an M of its runtime.
 pub(super) fn schedule(g: Runnable) -> Result<(), Runnable> {
-    SEAT.with(|seat| {
+    with_seat(|seat| {
         let sched = seat.sched.borrow();
         let Some(sched) = sched.as_ref().filter(|sched| g.belongs_to(&sched.heap)) else {
             return Err(g);
@@ -150,7 +156,7 @@ pub(super) fn with_timers<T, R>(
     input: T,
     action: impl FnOnce(&Arc<Timers>, T) -> R,
 ) -> Result<R, T> {
-    SEAT.with(|seat| {
+    with_seat(|seat| {
         if !seat.is_of(sched) {
             return Err(input);
         }
@@ -164,9 +170,9 @@ pub(crate) fn block_in_place<R>(blocking: impl FnOnce() -> R) -> R {
     struct Resume;
     impl Drop for Resume {
         fn drop(&mut self) {
-            SEAT.with(|seat| seat.resume());
+            with_seat(Seat::resume);
         }
     }
-    let _resume = SEAT.with(|seat| seat.give_up_p()).map(|()| Resume);
+    let _resume = with_seat(Seat::give_up_p).map(|()| Resume);
     g::budget::unlimited(blocking)
 }

@@ -104,6 +104,7 @@ impl Sysmon<'_> {
     fn relieve(&mut self, p: &Arc<P>, sighting: Sighting, stuck_for: Nanos) -> Finding {
         let sched = self.sched;
         p.nudge();
+        sched.end_grazing(p);
         if sched.idle.idle_ps() + sched.idle.spinning() > 0
             && let Some(stranded) = p.take_next()
         {

@@ -1,7 +1,7 @@
 //! The ring, of four slots here, and the LIFO slot: no G is lost, and none is taken twice.
 
 use super::{Rig, bounded};
-use crate::g::Runnable;
+use crate::g::{Next, Runnable};
 use crate::sched::p::OwnedP;
 use crate::sched::ring::CAPACITY;
 
@@ -93,7 +93,7 @@ fn a_g_rescued_from_the_lifo_slot_is_whole_and_is_not_also_displaced() {
         let sysmon = rig.thread(|sched| {
             let rescued = sched.ps[0].take_next()?;
             let id = rescued.id();
-            assert!(rescued.run().is_none());
+            assert!(matches!(rescued.run(), Next::Nothing));
             Some(id)
         });
         let mut made = Vec::new();

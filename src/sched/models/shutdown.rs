@@ -11,7 +11,7 @@ fn a_g_spawned_during_shutdown_is_cancelled_by_one_side() {
     loom::model(|| {
         let (rig, [p]) = Rig::new();
         // With a cell in its cache, the spawner takes no lock that the walk takes.
-        assert!(rig.g().run().is_none());
+        assert!(matches!(rig.g().run(), g::Next::Nothing));
         // There is no thread to be had, so `close` makes the walk itself.
         let closing = rig.thread(|sched| sched.close());
         let (g, join) = g::create(&rig.heap, Kind::Task, async {}, Location::caller());
