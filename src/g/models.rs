@@ -6,6 +6,7 @@
 use std::future::poll_fn;
 use std::panic::Location;
 use std::pin::Pin;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
@@ -15,6 +16,7 @@ use loom::cell::Cell;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
 
+use super::cell::Header;
 use super::{Heap, Id, JoinError, JoinHandle, Kind, Next, Runnable, Schedule};
 use super::{bind_thread_cache, create, flush_thread_cache};
 
@@ -324,8 +326,60 @@ fn shutdown_and_a_detached_gs_last_poll_end_it_once() {
 }
 
 #[test]
-fn only_the_last_reference_recycles_a_cell_and_it_sees_all_of_the_old_g() {
-    let release_all_but_one: [fn(Task) -> Box<dyn FnOnce()>; 4] = [
+fn shutdown_sees_the_whole_of_a_g_that_is_being_made() {
+    Rig::model(|rig| {
+        // With a cell in its cache, the spawner takes no lock that the walk takes.
+        run(create(&rig.heap, Kind::Task, async {}, Location::caller()).0);
+        let closing = rig.thread(|rig| rig.heap.cancel_all());
+        let (g, join) = create(&rig.heap, Kind::Task, async {}, Location::caller());
+        closing.join().unwrap();
+        let was_seized = join.is_finished();
+        run(g);
+        assert_eq!(is_cancelled(join), was_seized);
+    });
+}
+
+/// Gives up one reference to a cell.
+type Release = Box<dyn FnOnce()>;
+
+/// Exactly one of two racing `releases` recycles `cell`, and it is ordered after the other and
+/// after the drops of the `future` and the `output`.
+fn race_to_recycle(
+    rig: &Arc<Rig>,
+    cell: NonNull<Header>,
+    [future, output]: [Arc<Drops>; 2],
+    releases: [Release; 2],
+) {
+    let last_uses = [Arc::default(), Arc::default(), future, output];
+    let [ours, theirs] = [0, 1].map(|side| {
+        let last_uses = last_uses.clone();
+        move |rig: &Rig, release: Release| {
+            drop(Tracked(Arc::clone(&last_uses[side])));
+            release();
+            // A thread's cache gives it the cell back if, and only if, that thread recycled it.
+            let (g, join) = create(&rig.heap, Kind::Task, Box::pin(async {}), Location::caller());
+            if g.0.0 == cell {
+                assert_eq!(last_uses.map(|uses| uses.count()), [1; 4]);
+            }
+            (g, join)
+        }
+    });
+    let [our_release, their_release] = releases;
+    let releasing = rig.thread(move |rig| {
+        bind_thread_cache(&rig.heap);
+        theirs(rig, their_release)
+    });
+    let next = [ours(rig, our_release), releasing.join().unwrap()];
+    assert_eq!(next.iter().filter(|(g, _)| g.0.0 == cell).count(), 1);
+    for (g, join) in next {
+        run(g);
+        assert!(outcome(join).is_ok(), "the old G's abort reached the new one");
+    }
+}
+
+#[test]
+fn a_gs_last_poll_races_its_last_reference_to_recycle_the_cell() {
+    let keep_one: [fn(Task) -> Release; 4] = [
         |Task { waker, .. }| Box::new(|| waker.wake()),
         |Task { waker, .. }| Box::new(|| drop(waker)),
         |Task { join, .. }| Box::new(|| drop(join)),
@@ -334,34 +388,22 @@ fn only_the_last_reference_recycles_a_cell_and_it_sees_all_of_the_old_g() {
             Box::new(move || handle.abort())
         },
     ];
-    for keep in release_all_but_one {
+    for keep in keep_one {
         Rig::model(move |rig| {
             let (g, task) = rig.runnable(|| true);
-            let (cell, old) = (g.0.0, [Arc::clone(&task.future), Arc::clone(&task.output)]);
-            let release = keep(task);
-            // A thread's cache gives it the cell back if, and only if, that thread recycled it.
-            let reuse = move |rig: &Rig| {
-                let future = Box::pin(async {});
-                let (g, join) = create(&rig.heap, Kind::Task, future, Location::caller());
-                let is_reused = g.0.0 == cell;
-                if is_reused {
-                    assert_eq!(old.each_ref().map(|drops| drops.count()), [1, 1]);
-                }
-                (is_reused, g, join)
-            };
-            let its_reuse = reuse.clone();
-            let releasing = rig.thread(move |rig| {
-                bind_thread_cache(&rig.heap);
-                release();
-                its_reuse(rig)
-            });
-            run(g);
-            let next = [reuse(rig), releasing.join().unwrap()];
-            assert_eq!(next.iter().filter(|(is_reused, ..)| *is_reused).count(), 1);
-            for (_, g, join) in next {
-                run(g);
-                assert!(outcome(join).is_ok(), "the old G's abort reached the new one");
-            }
+            let dropped = [Arc::clone(&task.future), Arc::clone(&task.output)];
+            race_to_recycle(rig, g.0.0, dropped, [Box::new(|| run(g)), keep(task)]);
         });
     }
+}
+
+#[test]
+fn a_dead_gs_handle_and_waker_race_to_recycle_the_cell() {
+    Rig::model(|rig| {
+        let (g, Task { join, waker, future, output }) = rig.runnable(|| true);
+        let cell = g.0.0;
+        run(g);
+        let releases: [Release; 2] = [Box::new(|| drop(join)), Box::new(|| drop(waker))];
+        race_to_recycle(rig, cell, [future, output], releases);
+    });
 }
