@@ -48,5 +48,6 @@ pub use task::spawn;
 
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::base::random::below as random_below;
     pub use crate::runtime::entry::{main, test};
 }

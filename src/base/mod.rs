@@ -2,6 +2,7 @@
 
 pub(crate) mod clock;
 mod paged_slab;
+pub(crate) mod random;
 pub(crate) mod sync;
 
 use std::panic::{self, AssertUnwindSafe};

@@ -1,5 +1,6 @@
 //! Drives one future on the calling thread, which runs no G, so no stuck task can hold it up.
 
+use std::cell::Cell;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -9,12 +10,20 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::g::budget;
+use crate::sys;
 
 /// How long the thread spins before it parks. A task that it has just spawned is often done by then.
 const SPIN: Duration = Duration::from_micros(20);
 
 /// It spins only if its last wait, with the wake that ended it, was shorter than this.
 const SHORT_WAIT: Duration = Duration::from_micros(100);
+
+/// Only in a sleep shorter than this does the second wake-up matter.
+const SHORT_SLEEP: Duration = Duration::from_millis(2);
+
+thread_local! {
+    static NEXT_TIMER: Cell<Option<Instant>> = const { Cell::new(None) };
+}
 
 /// The flag is the truth. The thread's own token can be taken by any other code that parks.
 struct Signal {
@@ -39,14 +48,27 @@ impl Signal {
         self.is_woken.load(Relaxed) && self.is_woken.swap(false, Acquire)
     }
 
-    /// Gives the time that it took.
-    fn wait(&self, spin: Duration) -> Duration {
+    /// Waits for a wake or for `deadline`, and gives the time that it took.
+    fn wait(&self, spin: Duration, deadline: Option<Instant>) -> Duration {
         let started = Instant::now();
         while !self.take() {
-            if started.elapsed() < spin { std::hint::spin_loop() } else { thread::park() }
+            let now = Instant::now();
+            match deadline.map(|deadline| deadline.saturating_duration_since(now)) {
+                Some(Duration::ZERO) => break,
+                _ if now - started < spin => std::hint::spin_loop(),
+                Some(left) if left < SHORT_SLEEP => sys::precisely(|| thread::park_timeout(left)),
+                _ => thread::park(),
+            }
         }
         started.elapsed()
     }
+}
+
+/// Tells a `block_on` around the caller, if there is one, when a timer is due. It then wakes by
+/// itself, a thread's wake-up sooner than the poller could wake it.
+#[inline]
+pub(crate) fn expect_wake_at(deadline: Instant) {
+    NEXT_TIMER.set(Some(NEXT_TIMER.get().map_or(deadline, |other| other.min(deadline))));
 }
 
 pub(super) fn drive<F: Future>(mut future: Pin<&mut F>) -> F::Output {
@@ -55,11 +77,13 @@ pub(super) fn drive<F: Future>(mut future: Pin<&mut F>) -> F::Output {
     let mut cx = Context::from_waker(&waker);
     let mut last_wait = Duration::MAX;
     loop {
+        NEXT_TIMER.set(None);
         if let Poll::Ready(output) = budget::fresh(|| future.as_mut().poll(&mut cx)) {
             return output;
         }
         if !signal.take() {
-            last_wait = signal.wait(if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO });
+            let spin = if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO };
+            last_wait = signal.wait(spin, NEXT_TIMER.get());
         }
     }
 }

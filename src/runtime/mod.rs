@@ -14,6 +14,7 @@ mod handle;
 use std::fmt;
 use std::time::Duration;
 
+pub(crate) use block_on::expect_wake_at;
 pub use builder::Builder;
 pub use context::EnterGuard;
 pub use handle::{Handle, TryCurrentError};

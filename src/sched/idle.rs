@@ -44,7 +44,7 @@ struct Lists {
     ms: usize,
     /// The OS refused a thread, and sysmon is to try again.
     short_of_ms: bool,
-    sysmon_asleep: bool,
+    sysmon_wakes_below: usize,
     closed: bool,
 }
 
@@ -109,6 +109,12 @@ pub(super) enum Bed {
     },
 }
 
+pub(super) struct Awakening {
+    /// Too few Ps were idle.
+    pub(super) was_roused: bool,
+    pub(super) thread_was_refused: bool,
+}
+
 impl Idle {
     /// Starts with each P on its way to a new, spinning M.
     pub(super) fn new(procs: usize) -> Self {
@@ -118,7 +124,7 @@ impl Idle {
             poller: Poller::Vacant,
             ms: procs,
             short_of_ms: false,
-            sysmon_asleep: false,
+            sysmon_wakes_below: 0,
             closed: false,
         };
         Self {
@@ -193,7 +199,8 @@ impl Idle {
         }
         let p = lists.ps.pop()?;
         self.idle_ps.store(lists.ps.len(), Relaxed);
-        if std::mem::take(&mut lists.sysmon_asleep) {
+        if lists.ps.len() < lists.sysmon_wakes_below {
+            lists.sysmon_wakes_below = 0;
             self.sysmon.notify_one();
         }
         Some(p)
@@ -316,19 +323,22 @@ impl Idle {
         lists.short_of_ms = true;
     }
 
-    /// sysmon's sleep: for `tick`, or if that is `None` and every P is idle, until one is not.
-    /// Tells whether a thread has been refused since the last call.
-    pub(super) fn sysmon_sleep(&self, tick: Option<Duration>) -> bool {
+    /// sysmon's sleep. It ends after `timeout`, or once fewer than `wake_below` Ps are idle.
+    pub(super) fn sysmon_sleep(&self, timeout: Option<Duration>, wake_below: usize) -> Awakening {
         let mut lists = self.lists.lock();
-        if tick.is_some() && !lists.closed {
-            lists = self.sysmon.wait(lists, tick).0;
-        } else {
-            lists.sysmon_asleep = lists.ps.len() == self.procs && !lists.short_of_ms;
-            while lists.sysmon_asleep && !lists.closed {
-                lists = self.sysmon.wait(lists, None).0;
-            }
+        let mut timed_out = false;
+        lists.sysmon_wakes_below = if lists.ps.len() < wake_below { 0 } else { wake_below };
+        let was_roused = |lists: &Lists| lists.sysmon_wakes_below != wake_below;
+        while !(was_roused(&lists)
+            || timed_out
+            || lists.closed
+            || timeout.is_none() && lists.short_of_ms)
+        {
+            (lists, timed_out) = self.sysmon.wait(lists, timeout);
         }
-        std::mem::take(&mut lists.short_of_ms)
+        let was_roused = was_roused(&lists);
+        lists.sysmon_wakes_below = 0;
+        Awakening { was_roused, thread_was_refused: std::mem::take(&mut lists.short_of_ms) }
     }
 
     /// Tells every sleeper, now and later, to exit.

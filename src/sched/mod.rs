@@ -9,6 +9,7 @@ mod m;
 #[allow(unsafe_code)]
 mod p;
 mod pace;
+mod rhythm;
 #[allow(unsafe_code)]
 mod ring;
 mod search;
@@ -36,9 +37,11 @@ pub(crate) use seat::block_in_place;
 pub(crate) use threads::{Enter, Role, ThreadOptions, Threads};
 
 use crate::base::clock::{NEVER, Nanos};
+use crate::base::random;
 use crate::base::sync::{AtomicBool, fence};
 use crate::g::{Heap, Id, Runnable, Schedule};
 use crate::netpoll::Netpoll;
+use crate::sys;
 use crate::timer::{Timer, Timers};
 use global::GlobalQueue;
 use idle::{Idle, Mail, Mailbox, Summons};
@@ -101,7 +104,7 @@ impl Sched {
         self.threads.open(options, enter);
         let sched = Arc::clone(self);
         self.threads.spawn(Role::Sysmon, move || {
-            sysmon::run(&sched);
+            sys::precisely(|| sysmon::run(&sched));
             sched.serve_during_grace();
         })?;
         ps.into_iter().try_for_each(|p| self.start_m(p))
@@ -149,7 +152,7 @@ impl Sched {
     pub(crate) fn arm_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
         let arm = |timers: &Arc<Timers>, waker| timers.arm(deadline, waker);
         seat::with_timers(self, waker, arm)
-            .unwrap_or_else(|waker| arm(&self.ps[fastrand::usize(..self.ps.len())].timers, waker))
+            .unwrap_or_else(|waker| arm(&self.ps[random::below(self.ps.len())].timers, waker))
     }
 
     /// Queues a G from a thread that has no P.

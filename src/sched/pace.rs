@@ -60,10 +60,14 @@ impl Pace {
         self.idle_since.is_some()
     }
 
+    pub(super) fn expects_work(&self) -> bool {
+        self.last_wait < SHORT_WAIT
+    }
+
     /// Notes that the M is out of work, and gives the time until which it may spin.
     pub(super) fn start_wait(&mut self, now: Nanos) -> Nanos {
         let since = *self.idle_since.get_or_insert(now);
-        if self.last_wait < SHORT_WAIT { since + SPIN } else { now }
+        if self.expects_work() { since + SPIN } else { now }
     }
 
     pub(super) fn end_wait(&mut self) {

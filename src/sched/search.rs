@@ -200,7 +200,8 @@ impl<'s> Search<'s> {
             if woken.is_empty() && self.take_global(p) {
                 return self.start_batch(p, now);
             }
-            if woken.is_empty() && !self.sched.idle.has_poller() {
+            // An M that is about to wait in the poller learns the same there.
+            if woken.is_empty() && self.pace.expects_work() && !self.sched.idle.has_poller() {
                 self.poll_sockets(now, woken);
             }
             let has_stolen = woken.is_empty() && self.spin() && self.steal(p, now, woken);

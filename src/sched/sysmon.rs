@@ -8,29 +8,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
-use std::time::Duration;
 
 use super::Sched;
 use super::p::{LoanId, P, Sighting};
+use super::rhythm::{Finding, Rhythm};
 use super::strays::Activity;
 use crate::base::clock::{self, Nanos};
 use crate::base::wake_all;
-use crate::sys;
-
-/// The tick after a retake, since Gs that block tend to come together.
-const SHORTEST_TICK: Duration = Duration::from_micros(20);
-
-/// The tick doubles up to this, which costs well under 1% of a core.
-const LONGEST_TICK: Duration = Duration::from_millis(1);
-
-/// Ticks that stay shortest after a retake: time for the new M to start and get stuck in turn.
-const EAGER_TICKS: u32 = 10;
 
 /// How long a G may compute before its P is retaken. Go's time slice.
 const SLICE: Nanos = 10_000_000;
-
-/// Ticks with no poll at all before sysmon sleeps for good. Waking it costs more than a tick.
-const QUIET_TICKS: u32 = 2;
 
 struct Sysmon<'s> {
     sched: &'s Sched,
@@ -40,39 +27,22 @@ struct Sysmon<'s> {
     woken: Vec<Waker>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Finding {
-    Quiet,
-    Busy,
-    Retook,
-}
-
 /// Watches until the runtime is closed.
 pub(super) fn run(sched: &Sched) {
-    sys::sharpen_sleeps();
     let seen = sched.ps.iter().map(|p| (p.sight().loan, 0)).collect();
     let mut sysmon = Sysmon { sched, seen, probe_cursor: 0, woken: Vec::new() };
-    let (mut tick, mut eager_ticks, mut quiet_ticks) = (LONGEST_TICK, 0, 0);
+    let mut rhythm = Rhythm::new();
     while !sched.is_closed() {
-        let sleeps_for_good = quiet_ticks >= QUIET_TICKS;
-        let was_refused = sched.idle.sysmon_sleep((!sleeps_for_good).then_some(tick));
-        if was_refused {
+        let (timeout, wake_below) = rhythm.sleep(sched.procs());
+        let awakening = sched.idle.sysmon_sleep(timeout, wake_below);
+        if awakening.thread_was_refused {
             sched.notify();
         }
-        let finding = sysmon.tick();
-        quiet_ticks = if finding == Finding::Quiet && !was_refused { quiet_ticks + 1 } else { 0 };
-        if finding == Finding::Retook {
-            eager_ticks = EAGER_TICKS;
+        let mut finding = sysmon.tick();
+        if sched.idle.idle_ps() < sched.procs() || awakening.thread_was_refused {
+            finding = finding.max(Finding::Busy);
         }
-        tick = if sched.idle.idle_ps() == sched.ps.len() {
-            eager_ticks = 0;
-            LONGEST_TICK
-        } else if sleeps_for_good || eager_ticks > 0 {
-            eager_ticks = eager_ticks.saturating_sub(1);
-            SHORTEST_TICK
-        } else {
-            (2 * tick).min(LONGEST_TICK)
-        };
+        rhythm.advance(finding, awakening.was_roused);
     }
 }
 
@@ -87,7 +57,7 @@ impl Sysmon<'_> {
             let (loan, since) = &mut self.seen[p.index];
             if sighting.loan != *loan {
                 (*loan, *since) = (sighting.loan, now);
-                finding = finding.max(Finding::Busy);
+                finding = finding.max(Finding::WasBusy);
                 p.nudge();
             } else if sighting.is_lent {
                 let stuck_for = now - *since;
@@ -98,7 +68,7 @@ impl Sysmon<'_> {
         if !sched.idle.has_poller() && !sched.was_polled.swap(false, Relaxed) {
             self.stand_in_for_poller(now, any_stuck);
         }
-        if sched.idle.idle_ps() < sched.ps.len() { finding.max(Finding::Busy) } else { finding }
+        finding
     }
 
     fn relieve(&mut self, p: &Arc<P>, sighting: Sighting, stuck_for: Nanos) -> Finding {

@@ -1,9 +1,11 @@
 //! Linux: a timerfd for precise timers, and `/proc` to tell a sleeping thread from a busy one.
 
+use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::num::NonZeroU64;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -73,7 +75,11 @@ impl ThreadProbe {
     pub(crate) fn is_asleep(self) -> bool {
         // "tid (name) S ...": the name has at most 15 bytes, and may itself hold a ')'.
         let mut line = [0; 64];
-        let read = File::open(format!("/proc/self/task/{}/stat", self.0))
+        let mut path = Cursor::new([0; 48]);
+        let read = write!(path, "/proc/self/task/{}/stat", self.0)
+            .and_then(|()| {
+                File::open(OsStr::from_bytes(&path.get_ref()[..path.position() as usize]))
+            })
             .and_then(|mut stat| stat.read(&mut line));
         let line = &line[..read.unwrap_or(0)];
         let name_end = line.iter().rposition(|&byte| byte == b')');
@@ -81,8 +87,11 @@ impl ThreadProbe {
     }
 }
 
-/// Stops the kernel from stretching this thread's timed waits by its default 50 µs.
-pub(crate) fn sharpen_sleeps() {
+/// Runs `sleeps` without the 50 µs by which the kernel may stretch a thread's timed waits.
+pub(crate) fn precisely(sleeps: impl FnOnce()) {
     // On failure the waits are merely longer.
+    let slack = rustix::thread::current_timer_slack().ok().and_then(NonZeroU64::new);
     let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1_000));
+    sleeps();
+    let _ = rustix::thread::set_current_timer_slack(slack);
 }

@@ -4,6 +4,4 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
-pub(crate) use platform::{
-    PollTimer, SHORT_READ_DRAINS, ThreadProbe, sharpen_sleeps, with_priority,
-};
+pub(crate) use platform::{PollTimer, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority};

@@ -57,4 +57,6 @@ impl ThreadProbe {
 }
 
 /// Timed waits have no slack to remove here.
-pub(crate) fn sharpen_sleeps() {}
+pub(crate) fn precisely(sleeps: impl FnOnce()) {
+    sleeps();
+}

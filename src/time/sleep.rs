@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::Instant;
 use crate::base::clock::{self, Nanos};
-use crate::g::budget;
-use crate::runtime::context;
+use crate::g::{self, budget};
+use crate::runtime::{context, expect_wake_at};
 use crate::timer::Timer;
 
 /// Waits until `duration` has passed, counted from this call.
@@ -88,6 +88,9 @@ impl Sleep {
         if self.is_elapsed() {
             self.timer = None;
             return Poll::Ready(());
+        }
+        if g::try_id().is_none() {
+            expect_wake_at(self.deadline.into_std());
         }
         let deadline = self.nanos();
         if self.timer.as_ref().is_none_or(|timer| timer.renew(deadline, waker).is_err()) {

@@ -180,7 +180,7 @@ fn sysmon_wakes_when_a_p_leaves_idle() {
         let (rig, [p]) = Rig::new();
         let (m, _) = give_up(&rig, p, false);
         let sysmon = rig.thread(|sched| {
-            sched.idle.sysmon_sleep(None);
+            sched.idle.sysmon_sleep(None, sched.procs());
             sched.idle.idle_ps()
         });
         let _p = spinning_p(rig.idle.leave_poller(&m));
@@ -194,9 +194,9 @@ fn sysmon_hears_of_a_refused_thread() {
         let (rig, [p]) = Rig::new();
         let Summons::NewThread(p) = rig.idle.hand_off(p, || true) else { panic!("no M is asleep") };
         let refusing = rig.thread(|sched| sched.idle.thread_refused(p));
-        let heard_at_once = rig.idle.sysmon_sleep(None);
+        let heard_at_once = rig.idle.sysmon_sleep(None, rig.procs()).thread_was_refused;
         refusing.join().unwrap();
-        assert!(heard_at_once || rig.idle.sysmon_sleep(None));
+        assert!(heard_at_once || rig.idle.sysmon_sleep(None, rig.procs()).thread_was_refused);
         assert_eq!((rig.idle.spinning(), rig.idle.idle_ps()), (0, 1));
     });
 }
@@ -209,7 +209,9 @@ fn closing_reaches_every_sleeper_and_every_m_on_its_way_to_sleep() {
             let (rig, [first, second]) = Rig::new();
             let (poller, _) = give_up(&rig, first, false);
             let m = rig.thread(|sched| sched.idle.park(&give_up(sched, second, false).0, None));
-            let sysmon = rig.thread(move |sched| sched.idle.sysmon_sleep(tick));
+            let sysmon = rig.thread(move |sched| {
+                sched.idle.sysmon_sleep(tick, sched.procs()).thread_was_refused
+            });
             assert!(matches!(rig.idle.close(), Summons::InterruptPoller));
             assert!(matches!(m.join().unwrap(), Mail::Exit));
             assert!(matches!(rig.idle.leave_poller(&poller), Some(Mail::Exit)));
