@@ -49,5 +49,5 @@ pub use task::spawn;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::base::random::below as random_below;
-    pub use crate::runtime::entry::{main, test};
+    pub use crate::runtime::entry::{main, seeded, test};
 }

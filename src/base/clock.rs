@@ -15,6 +15,10 @@ pub(crate) fn now() -> Nanos {
     at(Instant::now())
 }
 
+pub(crate) fn instant(time: Nanos) -> Instant {
+    *EPOCH + Duration::from_nanos(time)
+}
+
 #[inline]
 pub(crate) fn at(instant: Instant) -> Nanos {
     span(instant.saturating_duration_since(*EPOCH))

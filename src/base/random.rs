@@ -15,3 +15,8 @@ thread_local! {
 pub fn below(bound: usize) -> usize {
     RANDOM.with_borrow_mut(|random| random.usize(..bound))
 }
+
+/// Makes `generator` the thread's, and gives the one that was.
+pub(crate) fn replace(generator: Rng) -> Rng {
+    RANDOM.with(|random| random.replace(generator))
+}

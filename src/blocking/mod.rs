@@ -57,6 +57,7 @@ impl Pool {
         if state.closed {
             return false;
         }
+        self.sched.job_queued();
         state.queue.push_back(job);
         self.send_thread(state);
         true
@@ -96,6 +97,7 @@ impl Pool {
             drop(state);
             for job in jobs {
                 job.fail(io::Error::new(cause.kind(), cause.to_string()));
+                self.sched.job_ended();
             }
         }
     }
@@ -116,6 +118,7 @@ impl Pool {
                     Next::Joiner(g) => self.sched.inject(g),
                     Next::Itself(_) => unreachable!("a job is ready at its first poll"),
                 }
+                self.sched.job_ended();
                 continue;
             }
             if state.closed {
@@ -157,7 +160,7 @@ impl Pool {
     pub(crate) fn close(&self) {
         let mut state = self.state.lock();
         state.closed = true;
-        state.queue = VecDeque::new();
+        std::mem::take(&mut state.queue).iter().for_each(|_| self.sched.job_ended());
         state.sleepers.drain(..).for_each(|sleeper| sleeper.call());
     }
 }

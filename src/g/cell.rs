@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 
 use super::error::Ending;
+use super::id::is_exiting;
 use super::page::Page;
 use super::state::State;
 use super::{Id, try_id};
@@ -179,6 +180,10 @@ impl<F: Future> Typed<F> {
         // SAFETY: the future is live and the runner's. It is dropped where it lies.
         let poll = || unsafe { with_stage(cell, |f: *mut F| Pin::new_unchecked(&mut *f).poll(cx)) };
         let outcome = match panic::catch_unwind(AssertUnwindSafe(poll)) {
+            Ok(polled) if is_exiting() => {
+                contain(|| drop(polled));
+                Err(Ending::Exited)
+            }
             Ok(Poll::Pending) => return Polled::Pending,
             Ok(Poll::Ready(value)) => Ok(value),
             Err(payload) => Err(Ending::panicked(payload)),

@@ -8,6 +8,7 @@ use super::Id;
 
 pub(super) enum Ending {
     Cancelled,
+    Exited,
     /// The OS refused the thread that a blocking job needed.
     NoThread(io::Error),
     /// The mutex only makes the error `Sync`.
@@ -20,7 +21,7 @@ impl Ending {
     }
 }
 
-/// Why a task gave no value: it panicked, or it was cancelled.
+/// Why a task gave no value: it panicked, was cancelled, or exited.
 ///
 /// ```
 /// # gpm::block_on(async {
@@ -44,6 +45,11 @@ impl JoinError {
     /// refused the thread to run it on. `Display` names the OS's error in that case.
     pub fn is_cancelled(&self) -> bool {
         matches!(self.ending, Ending::Cancelled | Ending::NoThread(_))
+    }
+
+    /// Whether the task ended itself with [`exit`](crate::task::exit).
+    pub fn is_exited(&self) -> bool {
+        matches!(self.ending, Ending::Exited)
     }
 
     /// Whether the task, or a destructor of its future, panicked.
@@ -84,6 +90,7 @@ impl fmt::Display for JoinError {
         write!(f, "task {} ", self.id)?;
         match &self.ending {
             Ending::Cancelled => f.write_str("was cancelled"),
+            Ending::Exited => f.write_str("exited"),
             Ending::NoThread(cause) => write!(f, "was cancelled: no thread could start: {cause}"),
             Ending::Panicked(payload) => match message(payload) {
                 Some(text) => write!(f, "panicked with message {text:?}"),
@@ -98,6 +105,7 @@ impl fmt::Debug for JoinError {
         let id = self.id;
         match &self.ending {
             Ending::Cancelled => write!(f, "JoinError::Cancelled({id:?})"),
+            Ending::Exited => write!(f, "JoinError::Exited({id:?})"),
             Ending::NoThread(cause) => write!(f, "JoinError::Cancelled({id:?}, {cause:?})"),
             Ending::Panicked(payload) => match message(payload) {
                 Some(text) => write!(f, "JoinError::Panic({id:?}, {text:?}, ...)"),
@@ -114,6 +122,7 @@ impl From<JoinError> for io::Error {
         match error.ending {
             Ending::NoThread(cause) => cause,
             Ending::Cancelled => Self::other("task was cancelled"),
+            Ending::Exited => Self::other("task exited"),
             Ending::Panicked(_) => Self::other("task panicked"),
         }
     }

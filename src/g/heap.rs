@@ -6,7 +6,7 @@
 //! that goes back to the allocator.
 
 use std::alloc::Layout;
-use std::panic::Location;
+
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
@@ -15,7 +15,7 @@ use crossbeam_utils::CachePadded;
 use super::cell::Header;
 use super::page::{Class, PageRef};
 use super::runnable::RawG;
-use super::{Id, Runnable, Schedule, Status};
+use super::{Runnable, Schedule, Status, names};
 use crate::base::PagedSlab;
 use crate::base::sync::Mutex;
 
@@ -44,13 +44,6 @@ impl FreeCell {
         // SAFETY: a page lives while any of its cells is out of the heap.
         PageRef(unsafe { self.0.as_ref() }.page)
     }
-}
-
-/// What a report says of a live G.
-pub(crate) struct Summary {
-    pub(crate) id: Id,
-    pub(crate) parent: Option<Id>,
-    pub(crate) site: &'static Location<'static>,
 }
 
 pub(crate) struct Heap {
@@ -166,17 +159,21 @@ impl Heap {
         self.walk(|cell| unsafe { RawG::cancel_if_live(cell) });
     }
 
-    /// The Gs that a thread is running now.
-    pub(crate) fn running(self: &Arc<Self>) -> Vec<Summary> {
-        let mut found = Vec::new();
+    /// A line for each live G whose status is `wanted`.
+    pub(crate) fn list(self: &Arc<Self>, wanted: impl Fn(Status) -> bool) -> String {
+        let mut lines = String::new();
         self.walk(|cell| {
             // SAFETY: the walk keeps the page alive, and only atomics are read.
             let g = unsafe { cell.as_ref() };
-            if matches!(g.state.status(), Status::Running | Status::Syscall) {
-                found.push(Summary { id: g.id(), parent: g.parent(), site: g.site() });
+            let status = g.state.status();
+            if status != Status::Dead && wanted(status) {
+                let name = names::get(g.id()).map(|name| format!(" {name:?}")).unwrap_or_default();
+                let parent = g.parent().map(|id| format!(" by task {id}")).unwrap_or_default();
+                let (file, line) = (g.site().file(), g.site().line());
+                lines += &format!("  task {}{name}, spawned at {file}:{line}{parent}\n", g.id());
             }
         });
-        found
+        lines
     }
 
     /// Visits every cell, free ones too, with no lock held. Cells may be reused meanwhile.

@@ -13,11 +13,14 @@ const BATCH: u64 = 1024;
 /// A task that wakes itself, as in a yield, notes it here and saves an atomic operation.
 const WOKE_ITSELF: u64 = 1 << 63;
 
+/// The task has awaited `exit`.
+const EXITING: u64 = 1 << 62;
+
 static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
 
 per_thread! {
     static LAST_ISSUED: Cell<u64> = Cell::new(0);
-    /// The running task's id, or zero, and the flag `WOKE_ITSELF`.
+    /// The running task's id, or zero, and the flags above.
     static CURRENT: Cell<u64> = Cell::new(0);
 }
 
@@ -48,6 +51,11 @@ impl Id {
         id.map_or(0, |id| id.0.get())
     }
 
+    /// Ids that one thread issued in a row mostly share this.
+    pub(super) fn batch(self) -> u64 {
+        self.0.get() / BATCH
+    }
+
     /// Runs `user_code`, which must not unwind, as this task.
     #[inline]
     pub(super) fn enter<R>(self, user_code: impl FnOnce() -> R) -> R {
@@ -62,10 +70,20 @@ impl Id {
     pub(super) fn note_wake_if_current(self) -> bool {
         let is_current = try_id() == Some(self);
         if is_current {
-            CURRENT.with(|current| current.set(self.0.get() | WOKE_ITSELF));
+            CURRENT.with(|current| current.set(current.get() | WOKE_ITSELF));
         }
         is_current
     }
+}
+
+/// Makes the running task end when this poll does.
+pub(crate) fn note_exit() {
+    CURRENT.with(|current| current.set(current.get() | EXITING));
+}
+
+#[inline]
+pub(super) fn is_exiting() -> bool {
+    CURRENT.with(Cell::get) & EXITING != 0
 }
 
 /// Whether the running task has noted a wake.
@@ -100,5 +118,5 @@ pub fn id() -> Id {
 /// The id of the calling task, or `None` outside one.
 #[inline]
 pub fn try_id() -> Option<Id> {
-    Id::from_bits(CURRENT.with(Cell::get) & !WOKE_ITSELF)
+    Id::from_bits(CURRENT.with(Cell::get) & !(WOKE_ITSELF | EXITING))
 }

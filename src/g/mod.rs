@@ -17,6 +17,7 @@ mod heap;
 mod id;
 #[allow(unsafe_code)]
 mod join;
+pub(crate) mod names;
 #[allow(unsafe_code)]
 mod page;
 #[allow(unsafe_code)]
@@ -33,9 +34,10 @@ mod models;
 pub(crate) use cache::{bind_thread_cache, flush_thread_cache};
 pub use error::JoinError;
 pub(crate) use heap::Heap;
+pub(crate) use id::note_exit;
 pub use id::{Id, id, try_id};
 pub use join::{AbortHandle, JoinHandle};
-pub(crate) use runnable::{Kind, Next, Runnable, create};
+pub(crate) use runnable::{Kind, Next, Runnable, create, create_local};
 pub(crate) use slot::{RunnableCell, RunnableSlot};
 pub use state::Status;
 

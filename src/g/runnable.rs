@@ -34,6 +34,34 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
+    // SAFETY: both are `Send`.
+    unsafe { create_unchecked(heap, kind, future, site) }
+}
+
+/// As [`create`], for a future that need not be `Send`.
+///
+/// # Safety
+///
+/// Only the calling thread runs or cancels the G. Its `JoinHandle` is `Send` only if the output is.
+pub(crate) unsafe fn create_local<F: Future + 'static>(
+    heap: &Arc<Heap>,
+    future: F,
+    site: &'static Location<'static>,
+) -> (Runnable, JoinHandle<F::Output>) {
+    // SAFETY: the caller's promise.
+    unsafe { create_unchecked(heap, Kind::Task, future, site) }
+}
+
+/// # Safety
+///
+/// The future and its output are `Send`, or only this thread becomes the G's runner.
+#[inline]
+unsafe fn create_unchecked<F: Future + 'static>(
+    heap: &Arc<Heap>,
+    kind: Kind,
+    future: F,
+    site: &'static Location<'static>,
+) -> (Runnable, JoinHandle<F::Output>) {
     let cell = match const { Class::of(Typed::<F>::LAYOUT) } {
         Some(class) => cache::allocate(heap, class),
         None => heap.take_unpooled(Typed::<F>::LAYOUT),
@@ -52,8 +80,8 @@ where
 #[derive(Clone, Copy)]
 pub(super) struct RawG(pub(super) NonNull<Header>);
 
-// SAFETY: `create` takes only `Send` futures and outputs, the state word gives each to one thread
-// at a time, and the rest of the header is atomic or constant.
+// SAFETY: a future that is not `Send` is touched only by its own thread, as `create_local` demands,
+// the state word gives the stage to one thread at a time, and the rest of the header is atomic or constant.
 unsafe impl Send for RawG {}
 // SAFETY: as above.
 unsafe impl Sync for RawG {}
@@ -180,8 +208,8 @@ impl Runnable {
     }
 
     #[inline]
-    pub(crate) fn belongs_to(&self, heap: &Arc<Heap>) -> bool {
-        Arc::ptr_eq(self.0.heap(), heap)
+    pub(crate) fn belongs_to(&self, heap: *const Heap) -> bool {
+        Arc::as_ptr(self.0.heap()) == heap
     }
 
     #[inline]

@@ -81,6 +81,11 @@ impl Netpoll {
         self.source_count.load(Relaxed) > 0
     }
 
+    /// Whether an event could wake anyone.
+    pub(crate) fn has_waiters(&self) -> bool {
+        self.sources.lock().by_key.values().any(|(_, readiness)| readiness.has_waiters())
+    }
+
     /// Collects what is ready now, unless another thread is polling.
     pub(crate) fn poll_now(&self, woken: &mut Vec<Waker>) {
         if let Some(mut poll) = self.poll.try_lock() {

@@ -82,7 +82,7 @@ fn the_alarm_is_set_for_a_timer_armed_as_the_poller_goes_to_wait() {
         loom::model(move || {
             let netpoll = Netpoll::new().unwrap();
             netpoll.alarm.ring_by(earlier_alarm);
-            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm)));
+            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm), None));
             let its_timers = Arc::clone(&timers);
             let arming = thread::spawn(move || its_timers.arm(FAR, Waker::noop().clone()));
             netpoll.alarm.prepare_to_wait(|| timers.earliest());
@@ -97,7 +97,7 @@ fn the_earlier_of_two_racing_timers_sets_the_alarm() {
     loom::model(|| {
         let netpoll = Netpoll::new().unwrap();
         let arming = [FAR, 2 * FAR].map(|deadline| {
-            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm)));
+            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm), None));
             thread::spawn(move || timers.arm(deadline, Waker::noop().clone()))
         });
         let _timers = arming.map(|arming| arming.join().unwrap());

@@ -104,6 +104,11 @@ impl Readiness {
         self.take_wakers(Ready::ALL, woken);
     }
 
+    pub(super) fn has_waiters(&self) -> bool {
+        let waiters = self.waiters.lock();
+        waiters.by_direction.iter().any(Option::is_some) || !waiters.futures.is_empty()
+    }
+
     fn take_wakers(&self, ready: Ready, woken: &mut Vec<Waker>) {
         let mut waiters = self.waiters.lock();
         for direction in [Direction::Read, Direction::Write] {

@@ -1,15 +1,17 @@
-//! Drives one future on the calling thread, which runs no G, so no stuck task can hold it up.
+//! Drives one future on the calling thread. That thread runs no G, so no stuck task can hold it up,
+//! unless the runtime has no other.
 
 use std::cell::Cell;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::g::budget;
+use crate::sched::{DEADLOCK_PATIENCE, Driver, Sched};
 use crate::sys;
 
 /// How long the thread spins before it parks. A task that it has just spawned is often done by then.
@@ -29,6 +31,8 @@ thread_local! {
 struct Signal {
     is_woken: AtomicBool,
     thread: Thread,
+    /// A one-thread runtime, in whose poller the thread may be waiting.
+    solo: Option<Weak<Sched>>,
 }
 
 impl Wake for Signal {
@@ -39,6 +43,9 @@ impl Wake for Signal {
     fn wake_by_ref(self: &Arc<Self>) {
         if !self.is_woken.swap(true, Release) {
             self.thread.unpark();
+            if let Some(sched) = self.solo.as_ref().and_then(Weak::upgrade) {
+                sched.rouse_driver();
+            }
         }
     }
 }
@@ -46,6 +53,30 @@ impl Wake for Signal {
 impl Signal {
     fn take(&self) -> bool {
         self.is_woken.load(Relaxed) && self.is_woken.swap(false, Acquire)
+    }
+
+    fn run_tasks_until_woken<'s>(&self, sched: &'s Sched, driver: &mut Option<Driver<'s>>) {
+        loop {
+            match driver {
+                Some(driver) => {
+                    if driver.run_until(|| self.is_woken.load(Relaxed)).is_err() {
+                        panic!(
+                            "deadlock: every task waits, no timer, socket or blocking job can wake \
+                             one, and no thread has for {DEADLOCK_PATIENCE:?}. Besides the \
+                             block_on future, these wait:\n{}",
+                            sched.heap.list(|_| true)
+                        );
+                    }
+                }
+                None => *driver = sched.try_drive(),
+            }
+            if self.take() {
+                return;
+            }
+            if driver.is_none() {
+                thread::park();
+            }
+        }
     }
 
     /// Waits for a wake or for `deadline`, and gives the time that it took.
@@ -71,17 +102,22 @@ pub(crate) fn expect_wake_at(deadline: Instant) {
     NEXT_TIMER.set(Some(NEXT_TIMER.get().map_or(deadline, |other| other.min(deadline))));
 }
 
-pub(super) fn drive<F: Future>(mut future: Pin<&mut F>) -> F::Output {
-    let signal = Arc::new(Signal { is_woken: AtomicBool::new(false), thread: thread::current() });
+pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F::Output {
+    let solo = sched.is_solo().then(|| Arc::downgrade(sched));
+    let signal =
+        Arc::new(Signal { is_woken: AtomicBool::new(false), thread: thread::current(), solo });
     let waker = Waker::from(Arc::clone(&signal));
     let mut cx = Context::from_waker(&waker);
+    let mut driver = sched.try_drive();
     let mut last_wait = Duration::MAX;
     loop {
         NEXT_TIMER.set(None);
         if let Poll::Ready(output) = budget::fresh(|| future.as_mut().poll(&mut cx)) {
             return output;
         }
-        if !signal.take() {
+        if sched.is_solo() {
+            signal.run_tasks_until_woken(sched, &mut driver);
+        } else if !signal.take() {
             let spin = if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO };
             last_wait = signal.wait(spin, NEXT_TIMER.get());
         }

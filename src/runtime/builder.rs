@@ -6,10 +6,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::{Handle, Runtime, env};
-use crate::sched::{Sched, ThreadOptions};
-
-/// More Ps than this only make the search for work slow.
-pub(super) const MAX_PROCS: usize = 1024;
+use crate::sched::{MAX_PROCS, Sched, ThreadOptions};
 
 /// Of each kind: far more than the cores, far fewer than would exhaust the system.
 const DEFAULT_THREAD_CAP: usize = 512;
@@ -27,6 +24,9 @@ const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Builder {
     procs: Option<usize>,
+    is_current_thread: bool,
+    start_paused: Option<bool>,
+    seed: Option<u64>,
     max_blocking_threads: usize,
     max_retaken_threads: usize,
     keep_alive: Duration,
@@ -38,11 +38,40 @@ impl Builder {
     pub fn new() -> Self {
         Self {
             procs: None,
+            is_current_thread: false,
+            start_paused: None,
+            seed: None,
             max_blocking_threads: DEFAULT_THREAD_CAP,
             max_retaken_threads: DEFAULT_THREAD_CAP,
             keep_alive: DEFAULT_KEEP_ALIVE,
             threads: ThreadOptions::default(),
         }
+    }
+
+    /// Settings for a runtime with one P and no thread of its own: its tasks run on the thread that
+    /// is in `block_on`, first in, first out, and only while one is.
+    ///
+    /// There is no sysmon, so a task that blocks holds up the others.
+    pub fn current_thread() -> Self {
+        Self { is_current_thread: true, ..Self::new() }
+    }
+
+    /// Starts with the clock [paused](crate::time::pause). That makes it a
+    /// [`current_thread`](Self::current_thread) runtime.
+    pub fn start_paused(&mut self, paused: bool) -> &mut Self {
+        self.start_paused = Some(paused);
+        self
+    }
+
+    /// Chooses among runnable tasks and `select!` branches by `seed`, so that a run can be repeated.
+    ///
+    /// That makes it a [`current_thread`](Self::current_thread) runtime, with the clock paused
+    /// unless `start_paused(false)` is set. Its `block_on` panics with a list of the tasks if all
+    /// of them wait, no timer, socket or blocking job can wake one, and no other thread does so
+    /// within three seconds.
+    pub fn seed(&mut self, seed: u64) -> &mut Self {
+        self.seed = Some(seed);
+        self
     }
 
     /// The number of Ps, from 1 to 1,024: how many tasks run at once while none blocks.
@@ -106,12 +135,17 @@ impl Builder {
     /// `InvalidInput`, naming the cause, for a bad setting or `GPM_*` variable; or the OS's error
     /// if it refuses a thread or a descriptor.
     pub fn build(&mut self) -> io::Result<Runtime> {
+        let is_paused = self.start_paused.unwrap_or(self.seed.is_some());
+        let is_solo = self.is_current_thread || is_paused || self.seed.is_some();
+        if let Some(procs) = self.procs.filter(|&procs| is_solo && procs != 1) {
+            let reason = "a current_thread, paused or seeded runtime has one P";
+            return Err(invalid(format!("procs({procs}): {reason}")));
+        }
+        env::seed()?;
         let procs = self.procs.or(env::max_procs()?).unwrap_or_else(|| {
             std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_PROCS)
         });
-        if !(1..=MAX_PROCS).contains(&procs) {
-            return Err(invalid(format!("procs({procs}): must be from 1 to {MAX_PROCS}")));
-        }
+        check_procs("procs", procs)?;
         if self.max_blocking_threads == 0 {
             return Err(invalid("max_blocking_threads(0): must be at least 1".into()));
         }
@@ -119,7 +153,11 @@ impl Builder {
             return Err(invalid(format!("thread_name({name:?}): must not contain a NUL")));
         }
 
-        let (sched, ps) = Sched::new(procs, self.max_retaken_threads, self.keep_alive)?;
+        let (sched, ps) = if is_solo {
+            Sched::solo(self.seed, is_paused, self.keep_alive)?
+        } else {
+            Sched::new(procs, self.max_retaken_threads, self.keep_alive)?
+        };
         let handle = Handle::new(sched, self.max_blocking_threads);
         // Made first, so that its drop ends the threads that did start.
         let runtime = Runtime { handle: handle.clone(), patience: Duration::MAX };
@@ -132,6 +170,13 @@ impl Builder {
         })?;
         Ok(runtime)
     }
+}
+
+pub(super) fn check_procs(setter: &str, procs: usize) -> io::Result<()> {
+    if (1..=MAX_PROCS).contains(&procs) {
+        return Ok(());
+    }
+    Err(invalid(format!("{setter}({procs}): must be from 1 to {MAX_PROCS}")))
 }
 
 pub(super) fn invalid(message: String) -> io::Error {
@@ -148,6 +193,9 @@ impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
             .field("procs", &self.procs)
+            .field("current_thread", &self.is_current_thread)
+            .field("start_paused", &self.start_paused)
+            .field("seed", &self.seed)
             .field("max_blocking_threads", &self.max_blocking_threads)
             .field("max_retaken_threads", &self.max_retaken_threads)
             .field("thread_name", &self.threads.name)

@@ -108,7 +108,7 @@ impl Drop for Current {
 
 /// The runtime that the thread has entered.
 #[inline]
-pub(super) fn entered() -> Option<Current> {
+pub(crate) fn entered() -> Option<Current> {
     TOP.with(|top| top.take()).map(|handle| Current { handle: Some(handle), is_entered: true })
 }
 

@@ -2,11 +2,18 @@
 
 use std::io;
 
-use super::builder::{MAX_PROCS, invalid};
+use super::builder::invalid;
+use crate::sched::MAX_PROCS;
 
 pub(super) fn max_procs() -> io::Result<Option<usize>> {
     let allowed = format_args!("a whole number from 1 to {MAX_PROCS}");
     read("GPM_MAXPROCS", allowed, |text| text.parse().ok().filter(|n| (1..=MAX_PROCS).contains(n)))
+}
+
+pub(super) fn seed() -> io::Result<Option<u64>> {
+    read("GPM_SEED", format_args!("a whole number from 0 to {}", u64::MAX), |text| {
+        text.parse().ok()
+    })
 }
 
 fn read<T>(

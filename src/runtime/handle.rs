@@ -1,12 +1,13 @@
 //! A reference to a runtime.
 
-use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use futures::task::{FutureObj, Spawn, SpawnError};
 
+use super::builder::{check_procs, invalid};
 use super::context::Current;
 use super::{EnterGuard, block_on, box_if_large, context};
 use crate::blocking::Pool;
@@ -73,11 +74,38 @@ impl Handle {
         self.0.sched.procs()
     }
 
+    /// Changes the number of Ps, as Go's `GOMAXPROCS(n)` does, and gives the previous number.
+    ///
+    /// It does not stop the world. A P that is no longer wanted hands on its tasks within a few
+    /// polls, and its timers still fire.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` unless `procs` is from 1 to 1,024, or exactly 1 for a `current_thread` runtime.
+    ///
+    /// ```
+    /// let runtime = gpm::runtime::Builder::new().procs(2).build()?;
+    /// assert_eq!(runtime.handle().set_procs(8)?, 2);
+    /// assert_eq!(runtime.handle().procs(), 8);
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn set_procs(&self, procs: usize) -> io::Result<usize> {
+        check_procs("set_procs", procs)?;
+        match self.0.sched.is_solo() {
+            false => Ok(self.0.sched.set_procs(procs)),
+            true if procs == 1 => Ok(1),
+            true => Err(invalid(format!("set_procs({procs}): a current_thread runtime has one P"))),
+        }
+    }
+
     /// Runs `future` to its end on the calling thread, with this runtime as the current one.
     ///
     /// The future need not be `Send`. The thread runs no task meanwhile, so no stuck task can hold
     /// it up. Inside a task this acts as [`block_in_place`](crate::task::block_in_place): other
     /// tasks go on, but the other futures of the calling task do not.
+    ///
+    /// On a [`current_thread`](super::Builder::current_thread) runtime the thread does run the tasks,
+    /// unless another thread in `block_on` already does.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         box_if_large!(future: F, Box::pin => self.block_on_unboxed(future))
@@ -86,7 +114,7 @@ impl Handle {
     pub(super) fn block_on_unboxed<F: Future>(&self, future: F) -> F::Output {
         let _entered = self.enter();
         let future = pin!(future);
-        sched::block_in_place(|| block_on::drive(future))
+        sched::block_in_place(|| block_on::drive(&self.0.sched, future))
     }
 
     /// Starts a task on this runtime. See [`spawn`](crate::spawn).
@@ -98,9 +126,7 @@ impl Handle {
     {
         let site = Location::caller();
         let (g, join) = box_if_large!(future: F, Box::pin => self.create(Kind::Task, future, site));
-        if !self.0.sched.admit(g) {
-            self.cancel(&join);
-        }
+        self.admit(Kind::Task, g, &join);
         join
     }
 
@@ -115,9 +141,7 @@ impl Handle {
         let (g, join) = box_if_large!(job: F, Box::new => {
             self.create(Kind::Job, async move { budget::unlimited(job) }, site)
         });
-        if !self.0.pool.admit(g) {
-            self.cancel(&join);
-        }
+        self.admit(Kind::Job, g, &join);
         join
     }
 
@@ -144,6 +168,18 @@ impl Handle {
     ) -> JoinHandle<R> {
         let threads = Arc::clone(&self.0.sched.threads);
         self.spawn_blocking(move || threads.excuse(call))
+    }
+
+    /// Queues a new G, or cancels it if the runtime has shut down.
+    #[inline]
+    pub(crate) fn admit<T>(&self, kind: Kind, g: Runnable, join: &JoinHandle<T>) {
+        let is_admitted = match kind {
+            Kind::Task => self.0.sched.admit(g),
+            Kind::Job => self.0.pool.admit(g),
+        };
+        if !is_admitted {
+            self.cancel(join);
+        }
     }
 
     /// Ends a task that was spawned after shutdown.

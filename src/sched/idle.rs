@@ -26,9 +26,11 @@ use super::p::OwnedP;
 use crate::base::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, fence};
 
 pub(super) struct Idle {
-    procs: usize,
     spinning: CachePadded<AtomicUsize>,
-    /// These two mirror `lists`, for reading without the lock.
+    /// These four are written under the lock, and read without it too.
+    wanted_ps: AtomicUsize,
+    /// Ps that are not retired: more than are wanted, while surplus ones still run.
+    active_ps: AtomicUsize,
     idle_ps: AtomicUsize,
     has_poller: AtomicBool,
     lists: CachePadded<Mutex<Lists>>,
@@ -37,6 +39,7 @@ pub(super) struct Idle {
 
 struct Lists {
     ps: Vec<OwnedP>,
+    retired: Vec<OwnedP>,
     /// The latest is woken first, so that the others stay idle long enough to retire.
     parked: Vec<Arc<Mailbox>>,
     poller: Poller,
@@ -81,6 +84,11 @@ impl Mailbox {
         *self.mail.lock() = Some(mail);
     }
 
+    fn dismiss(&self) {
+        self.put(Mail::Exit);
+        self.arrived.notify_one();
+    }
+
     fn wait(&self, timeout: Option<Duration>) -> Option<Mail> {
         let (mut mail, mut timed_out) = (self.mail.lock(), false);
         while mail.is_none() && !timed_out {
@@ -120,6 +128,7 @@ impl Idle {
     pub(super) fn new(procs: usize) -> Self {
         let lists = Lists {
             ps: Vec::with_capacity(procs),
+            retired: Vec::new(),
             parked: Vec::new(),
             poller: Poller::Vacant,
             ms: procs,
@@ -128,7 +137,8 @@ impl Idle {
             closed: false,
         };
         Self {
-            procs,
+            wanted_ps: AtomicUsize::new(procs),
+            active_ps: AtomicUsize::new(procs),
             spinning: CachePadded::new(AtomicUsize::new(procs)),
             idle_ps: AtomicUsize::new(0),
             has_poller: AtomicBool::new(false),
@@ -140,6 +150,14 @@ impl Idle {
     #[inline]
     pub(super) fn idle_ps(&self) -> usize {
         self.idle_ps.load(Relaxed)
+    }
+
+    pub(super) fn wanted_ps(&self) -> usize {
+        self.wanted_ps.load(Relaxed)
+    }
+
+    pub(super) fn busy_ps(&self) -> usize {
+        self.active_ps.load(Relaxed).saturating_sub(self.idle_ps())
     }
 
     pub(super) fn spinning(&self) -> usize {
@@ -200,15 +218,49 @@ impl Idle {
         let p = lists.ps.pop()?;
         self.idle_ps.store(lists.ps.len(), Relaxed);
         if lists.ps.len() < lists.sysmon_wakes_below {
-            lists.sysmon_wakes_below = 0;
-            self.sysmon.notify_one();
+            self.rouse_sysmon(lists);
         }
         Some(p)
     }
 
     fn put_p(&self, lists: &mut Lists, p: OwnedP) {
-        lists.ps.push(p);
+        if p.shared().index < self.wanted_ps() {
+            lists.ps.push(p);
+        } else {
+            lists.retired.push(p);
+            self.active_ps.fetch_sub(1, Relaxed);
+        }
         self.idle_ps.store(lists.ps.len(), Relaxed);
+    }
+
+    /// Changes how many Ps are wanted, and gives the previous number.
+    pub(super) fn resize(&self, wanted: usize, new_p: impl Fn(usize) -> OwnedP) -> usize {
+        let mut lists = self.lists.lock();
+        if lists.closed {
+            return self.wanted_ps();
+        }
+        let previous = self.wanted_ps.swap(wanted, Relaxed);
+        let made = self.active_ps.load(Relaxed) + lists.retired.len();
+        let mut unowned = std::mem::take(&mut lists.retired);
+        unowned.extend((made..wanted).map(new_p));
+        self.active_ps.fetch_add(unowned.len(), Relaxed);
+        unowned.append(&mut lists.ps);
+        unowned.into_iter().for_each(|p| self.put_p(&mut lists, p));
+
+        // They went to sleep without a timeout, when they were not spares.
+        while lists.ms > wanted
+            && let Some(m) = lists.parked.pop()
+        {
+            lists.ms -= 1;
+            m.dismiss();
+        }
+        self.rouse_sysmon(&mut lists);
+        previous
+    }
+
+    fn rouse_sysmon(&self, lists: &mut Lists) {
+        lists.sysmon_wakes_below = 0;
+        self.sysmon.notify_one();
     }
 
     /// An idle P, for an M that is already awake.
@@ -218,7 +270,7 @@ impl Idle {
 
     /// Makes the caller a spinner, if fewer than half the busy Ps have one.
     pub(super) fn try_start_spinning(&self) -> bool {
-        let may_spin = 2 * self.spinning() < self.procs - self.idle_ps();
+        let may_spin = 2 * self.spinning() < self.busy_ps();
         if may_spin {
             self.spinning.fetch_add(1, Relaxed);
         }
@@ -273,7 +325,7 @@ impl Idle {
             lists.parked.push(Arc::clone(m));
         }
         // A thread starts only when none is parked, so while there are spares all sleepers know.
-        Bed::Parked { is_spare: lists.ms > self.procs }
+        Bed::Parked { is_spare: lists.ms > self.wanted_ps() }
     }
 
     /// Frees a P whose M is blocked, and finds it an M if there is work or nobody is polling.
@@ -292,7 +344,7 @@ impl Idle {
                 return mail;
             }
             let mut lists = self.lists.lock();
-            if lists.ms > self.procs
+            if lists.ms > self.wanted_ps()
                 && let Some(place) = lists.parked.iter().position(|other| Arc::ptr_eq(other, m))
             {
                 lists.parked.remove(place);
@@ -327,6 +379,7 @@ impl Idle {
     pub(super) fn sysmon_sleep(&self, timeout: Option<Duration>, wake_below: usize) -> Awakening {
         let mut lists = self.lists.lock();
         let mut timed_out = false;
+        let wake_below = wake_below.min(self.active_ps.load(Relaxed));
         lists.sysmon_wakes_below = if lists.ps.len() < wake_below { 0 } else { wake_below };
         let was_roused = |lists: &Lists| lists.sysmon_wakes_below != wake_below;
         while !(was_roused(&lists)
@@ -346,10 +399,7 @@ impl Idle {
         let mut lists = self.lists.lock();
         lists.closed = true;
         self.sysmon.notify_one();
-        for m in lists.parked.drain(..) {
-            m.put(Mail::Exit);
-            m.arrived.notify_one();
-        }
+        lists.parked.drain(..).for_each(|m| m.dismiss());
         let Poller::Waiting(poller) = &lists.poller else { return Summons::Nothing };
         poller.put(Mail::Exit);
         lists.poller = Poller::Leaving;

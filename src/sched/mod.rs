@@ -15,8 +15,10 @@ mod ring;
 mod search;
 mod seat;
 mod shutdown;
+mod solo;
 mod strays;
 mod sysmon;
+mod table;
 mod threads;
 
 #[cfg(all(test, gpm_loom))]
@@ -34,11 +36,13 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 
 pub(crate) use seat::block_in_place;
+pub(crate) use solo::{DEADLOCK_PATIENCE, Driver};
+pub(crate) use table::MAX_PROCS;
 pub(crate) use threads::{Enter, Role, ThreadOptions, Threads};
 
 use crate::base::clock::{NEVER, Nanos};
 use crate::base::random;
-use crate::base::sync::{AtomicBool, fence};
+use crate::base::sync::{AtomicBool, MODEL, fence};
 use crate::g::{Heap, Id, Runnable, Schedule};
 use crate::netpoll::Netpoll;
 use crate::sys;
@@ -46,7 +50,9 @@ use crate::timer::{Timer, Timers};
 use global::GlobalQueue;
 use idle::{Idle, Mail, Mailbox, Summons};
 use p::{OwnedP, P};
+use solo::Solo;
 use strays::Strays;
+use table::Table;
 
 pub(crate) struct Sched {
     pub(crate) heap: Arc<Heap>,
@@ -55,7 +61,7 @@ pub(crate) struct Sched {
     /// How long a spare thread stays idle before it retires.
     pub(crate) keep_alive: Duration,
     this: Weak<Self>,
-    ps: Box<[Arc<P>]>,
+    ps: Table,
     global: GlobalQueue,
     idle: Idle,
     strays: CachePadded<Strays>,
@@ -63,6 +69,7 @@ pub(crate) struct Sched {
     /// Whether an M has looked at the sockets since sysmon's last tick.
     was_polled: CachePadded<AtomicBool>,
     closed: AtomicBool,
+    solo: Option<Solo>,
 }
 
 /// The Ps of a scheduler that has no threads yet.
@@ -74,24 +81,55 @@ impl Sched {
         max_retaken: usize,
         keep_alive: Duration,
     ) -> io::Result<(Arc<Self>, Unstarted)> {
+        let sched = Self::without_ps(procs, max_retaken, keep_alive, None)?;
+        let ps = (0..procs).map(|index| sched.new_p(index)).collect();
+        Ok((sched, Unstarted(ps)))
+    }
+
+    /// A one-thread scheduler. Its P is never run: it only holds the timers.
+    pub(crate) fn solo(
+        seed: Option<u64>,
+        is_paused: bool,
+        keep_alive: Duration,
+    ) -> io::Result<(Arc<Self>, Unstarted)> {
+        let solo = Solo::new(seed);
+        if is_paused {
+            solo.clock.set_paused(true);
+        }
+        let sched = Self::without_ps(1, 0, keep_alive, Some(solo))?;
+        sched.new_p(0);
+        Ok((sched, Unstarted(Vec::new())))
+    }
+
+    fn without_ps(
+        procs: usize,
+        max_retaken: usize,
+        keep_alive: Duration,
+        solo: Option<Solo>,
+    ) -> io::Result<Arc<Self>> {
         let netpoll = Arc::new(Netpoll::new()?);
-        let timers = || Arc::new(Timers::new(Arc::clone(netpoll.alarm())));
-        let ps: Vec<_> = (0..procs).map(|index| OwnedP::new(index, timers())).collect();
-        let sched = Arc::new_cyclic(|this: &Weak<Self>| Self {
+        Ok(Arc::new_cyclic(|this: &Weak<Self>| Self {
             heap: Heap::new(this.clone()),
             netpoll,
             threads: Arc::default(),
             keep_alive,
             this: this.clone(),
-            ps: ps.iter().map(|p| Arc::clone(p.shared())).collect(),
+            ps: Table::with_capacity(if solo.is_some() || MODEL { procs + 1 } else { MAX_PROCS }),
             global: GlobalQueue::default(),
             idle: Idle::new(procs),
-            strays: CachePadded::new(Strays::new(procs, max_retaken)),
+            strays: CachePadded::new(Strays::new(max_retaken)),
             retakes: max_retaken > 0,
             was_polled: CachePadded::default(),
             closed: AtomicBool::new(false),
-        });
-        Ok((sched, Unstarted(ps)))
+            solo,
+        }))
+    }
+
+    fn new_p(&self, index: usize) -> OwnedP {
+        let clock = self.solo.as_ref().map(|solo| Arc::clone(&solo.clock));
+        let p = OwnedP::new(index, Arc::new(Timers::new(Arc::clone(self.netpoll.alarm()), clock)));
+        self.ps.push(p.shared());
+        p
     }
 
     /// Starts sysmon and an M for each P. After an error the caller still has to `close`.
@@ -102,6 +140,9 @@ impl Sched {
         enter: Enter,
     ) -> io::Result<()> {
         self.threads.open(options, enter);
+        if self.is_solo() {
+            return Ok(());
+        }
         let sched = Arc::clone(self);
         self.threads.spawn(Role::Sysmon, move || {
             sys::precisely(|| sysmon::run(&sched));
@@ -124,7 +165,28 @@ impl Sched {
     }
 
     pub(crate) fn procs(&self) -> usize {
-        self.ps.len()
+        self.idle.wanted_ps()
+    }
+
+    /// Gives the previous number. A surplus P that is running retires at its next checkup.
+    pub(crate) fn set_procs(&self, procs: usize) -> usize {
+        let previous = self.idle.resize(procs, |index| self.new_p(index));
+        for p in self.ps.iter().skip(procs) {
+            p.nudge();
+            self.evacuate(p);
+        }
+        self.notify();
+        previous
+    }
+
+    fn is_surplus(&self, p: &P) -> bool {
+        p.index >= self.procs()
+    }
+
+    /// Empties a P's queues into the global one. Ms with work of their own never come to steal.
+    fn evacuate(&self, p: &P) {
+        let ring = std::iter::from_fn(|| p.pop()).take(ring::CAPACITY);
+        p.take_next().into_iter().chain(ring).for_each(|g| self.inject(g));
     }
 
     #[inline]
@@ -138,6 +200,10 @@ impl Sched {
         match seat::push_next(self, g) {
             Ok(false) => fence(SeqCst),
             Ok(true) => self.notify(),
+            Err(g) if self.is_solo() => match solo::schedule(g) {
+                Ok(()) => fence(SeqCst),
+                Err(g) => self.inject(g),
+            },
             Err(g) => self.inject(g),
         }
         if self.is_closed() {
@@ -158,7 +224,7 @@ impl Sched {
     /// Queues a G from a thread that has no P.
     pub(crate) fn inject(&self, g: Runnable) {
         self.global.inject(g);
-        self.notify();
+        if self.is_solo() { self.rouse_driver() } else { self.notify() }
     }
 
     /// Called after pushing a G where any M could take it.
@@ -201,7 +267,12 @@ impl Sched {
         if let Some(g) = p.shared().take_next() {
             self.global.inject(g);
         }
+        let shared = &self.ps[p.shared().index];
         self.summon(self.idle.hand_off(p, || self.has_work()));
+        // Checked last: `set_procs` empties a P that it finds idle, and this one if it came first.
+        if self.is_surplus(shared) {
+            self.evacuate(shared);
+        }
     }
 
     /// Whether there is a G that a spinner could take.
@@ -229,7 +300,7 @@ impl Sched {
 
 impl Schedule for Sched {
     fn schedule_here(g: Runnable) -> Result<(), Runnable> {
-        seat::schedule(g)
+        seat::schedule(g).or_else(solo::schedule)
     }
 
     fn schedule(&self, g: Runnable) {

@@ -55,11 +55,11 @@ impl Rhythm {
     }
 
     /// How long to sleep, and below how many idle Ps to wake sooner.
-    pub(super) fn sleep(&self, procs: usize) -> (Option<Duration>, usize) {
+    pub(super) fn sleep(&self) -> (Option<Duration>, usize) {
         match self.rest {
             Rest::Tick(tick) => (Some(tick), 0),
             Rest::Doze => (Some(DOZE), 1),
-            Rest::UntilBusy => (None, procs),
+            Rest::UntilBusy => (None, usize::MAX),
         }
     }
 

@@ -106,9 +106,9 @@ impl<'s> Search<'s> {
     #[inline]
     fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         if p.take_nudge() {
-            self.checkup(p, TURNS_PER_NUDGE, woken);
+            self.checkup(p, TURNS_PER_NUDGE, woken)?;
         } else if self.polls == self.next_checkup {
-            self.checkup(p, TURNS_PER_CHECKUP, woken);
+            self.checkup(p, TURNS_PER_CHECKUP, woken)?;
         }
         if !woken.is_empty() {
             return Some(Work::Wake);
@@ -123,11 +123,16 @@ impl<'s> Search<'s> {
         self.pop_local(p).map(Work::Poll).or_else(|| self.look_elsewhere(p, woken))
     }
 
-    /// Serves what a ring that is never empty would starve.
+    /// Serves what a ring that is never empty would starve. `None` if the P is to retire.
     #[cold]
-    fn checkup(&mut self, p: &mut OwnedP, granted: Turns, woken: &mut Vec<Waker>) {
+    fn checkup(&mut self, p: &mut OwnedP, granted: Turns, woken: &mut Vec<Waker>) -> Option<()> {
         let sched = self.sched;
         self.next_checkup = self.polls.wrapping_add(CHECKUP_INTERVAL);
+        if sched.is_surplus(p.shared()) && woken.is_empty() {
+            sched.end_grazing(p.shared());
+            sched.evacuate(p.shared());
+            return None;
+        }
         self.pace.review_batch(self.polls);
         if !self.pace.may_graze() {
             sched.end_grazing(p.shared());
@@ -154,6 +159,7 @@ impl<'s> Search<'s> {
                 self.poll_sockets(now, woken);
             }
         }
+        Some(())
     }
 
     #[cold]
@@ -249,8 +255,8 @@ impl<'s> Search<'s> {
 
     /// Takes half of some ring, and collects the other Ps' due timers on the way.
     fn steal(&mut self, p: &mut OwnedP, now: Nanos, woken: &mut Vec<Waker>) -> bool {
-        let (before, after) = self.sched.ps.split_at(self.random.usize(..self.sched.ps.len()));
-        after.iter().chain(before).any(|victim| {
+        let start = self.random.usize(..self.sched.ps.len());
+        self.sched.ps.iter_from(start).any(|victim| {
             victim.timers.fire(now, woken);
             p.steal_from(victim) > 0
         })

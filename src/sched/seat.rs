@@ -136,7 +136,7 @@ pub(super) fn push_next(sched: &Sched, g: Runnable) -> Result<bool, Runnable> {
 pub(super) fn schedule(g: Runnable) -> Result<(), Runnable> {
     with_seat(|seat| {
         let sched = seat.sched.borrow();
-        let Some(sched) = sched.as_ref().filter(|sched| g.belongs_to(&sched.heap)) else {
+        let Some(sched) = sched.as_ref().filter(|sched| g.belongs_to(&*sched.heap)) else {
             return Err(g);
         };
         match seat.push_next(sched, g) {

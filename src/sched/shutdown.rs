@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use super::{Role, Sched, block_in_place};
 use crate::base::sync::fence;
 use crate::base::{clock, wake_all};
-use crate::g;
+use crate::g::{self, Status};
+use crate::timer::VirtualClock;
 
 /// How long timers and sockets go on working for the polls, jobs and destructors in progress.
 /// After that their waits fail, or a job that waits for a peer would hold up shutdown for ever.
@@ -26,6 +27,9 @@ const PATIENCE: Duration = Duration::from_secs(5);
 impl Sched {
     /// Starts the shutdown, and returns at once.
     pub(crate) fn close(self: &Arc<Self>) {
+        if self.is_solo() {
+            return self.close_solo();
+        }
         // sysmon stays while other threads do, so the reaper exists before it can learn of this.
         let (go, wait_for_go) = std::sync::mpsc::channel::<()>();
         let sched = Arc::clone(self);
@@ -43,12 +47,30 @@ impl Sched {
         g::flush_thread_cache(&self.heap);
     }
 
+    /// With no thread of its own, the runtime's destructors run on the caller's.
+    fn close_solo(self: &Arc<Self>) {
+        self.closed.store(true, Relaxed);
+        self.reap();
+        let sched = Arc::clone(self);
+        let has_jobs = !self.threads.wait_until(0, Duration::ZERO);
+        if !has_jobs
+            || self.threads.spawn(Role::Sysmon, move || sched.serve_during_grace()).is_err()
+        {
+            self.close_events();
+        }
+        self.threads.close();
+        g::flush_thread_cache(&self.heap);
+    }
+
     fn reap(&self) {
         // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
         fence(SeqCst);
         self.heap.close();
         self.heap.cancel_all();
         self.global.clear();
+        if let Some(solo) = &self.solo {
+            solo.clear();
+        }
     }
 
     /// sysmon's last task.
@@ -57,9 +79,15 @@ impl Sched {
         let mut woken = Vec::new();
         while !self.threads.wait_until(1, GRACE_TICK) && started.elapsed() < GRACE {
             self.netpoll.poll_now(&mut woken);
-            self.fire_timers(clock::now(), &mut woken);
+            let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
+            self.fire_timers(now, &mut woken);
             wake_all(&mut woken);
         }
+        self.close_events();
+    }
+
+    fn close_events(&self) {
+        let mut woken = Vec::new();
         self.netpoll.close(&mut woken);
         self.ps.iter().for_each(|p| p.timers.close(&mut woken));
         wake_all(&mut woken);
@@ -67,7 +95,7 @@ impl Sched {
 
     /// Waits up to `timeout` for a closed runtime's threads, unless called on one of them.
     pub(crate) fn join(&self, timeout: Duration) {
-        if timeout.is_zero() || self.threads.include_caller() {
+        if timeout.is_zero() || self.threads.include_caller() || self.is_driven_by_caller() {
             return;
         }
         block_in_place(|| {
@@ -83,16 +111,11 @@ impl Sched {
     }
 
     fn report_stragglers(&self) {
-        let mut report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for:\n");
-        let running = self.heap.running();
-        for g in &running {
-            let parent = g.parent.map(|id| format!(" by task {id}")).unwrap_or_default();
-            let (file, line) = (g.site.file(), g.site.line());
-            report += &format!("  task {}, spawned at {file}:{line}{parent}\n", g.id);
-        }
+        let mut running = self.heap.list(|g| matches!(g, Status::Running | Status::Syscall));
         if running.is_empty() {
-            report += "  a thread hook or a waker that has not returned\n";
+            running += "  a thread hook or a waker that has not returned\n";
         }
+        let report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for:\n{running}");
         // A closed stderr must not turn a slow shutdown into a panic.
         let _ = std::io::stderr().write_all(report.as_bytes());
     }

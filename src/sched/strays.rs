@@ -13,6 +13,9 @@ use crate::sys::ThreadProbe;
 /// Strays asked afresh, at 4 µs each, before a retake. One found asleep may be computing by now.
 const PROBES: usize = 4;
 
+/// Computing strays are capped at twice the Ps, but at no fewer than this.
+const LEAST_COMPUTING_CAP: usize = 8;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Activity {
     Asleep,
@@ -41,16 +44,21 @@ struct Stray {
 pub(super) struct Strays {
     list: Mutex<Vec<Stray>>,
     max_retaken: usize,
-    max_computing: usize,
 }
 
 impl Strays {
-    pub(super) fn new(procs: usize, max_retaken: usize) -> Self {
-        Self { list: Mutex::default(), max_retaken, max_computing: (2 * procs).max(8) }
+    pub(super) fn new(max_retaken: usize) -> Self {
+        Self { list: Mutex::default(), max_retaken }
     }
 
     /// Retakes `p` if the caps allow it and the loan is still going on.
-    pub(super) fn retake(&self, p: &Arc<P>, seen: Sighting, activity: Activity) -> Option<OwnedP> {
+    pub(super) fn retake(
+        &self,
+        p: &Arc<P>,
+        seen: Sighting,
+        activity: Activity,
+        procs: usize,
+    ) -> Option<OwnedP> {
         // The lock is held across the retake, so that the old M finds its entry to remove.
         let mut list = self.list.lock();
         let (mut retaken, mut computing) = (0, usize::from(activity == Activity::Computing));
@@ -60,7 +68,7 @@ impl Strays {
                 computing += usize::from(activity == Activity::Computing);
             }
         }
-        if retaken >= self.max_retaken || computing > self.max_computing {
+        if retaken >= self.max_retaken || computing > (2 * procs).max(LEAST_COMPUTING_CAP) {
             return None;
         }
         let p = p.retake(seen.loan)?;

@@ -29,17 +29,16 @@ struct Sysmon<'s> {
 
 /// Watches until the runtime is closed.
 pub(super) fn run(sched: &Sched) {
-    let seen = sched.ps.iter().map(|p| (p.sight().loan, 0)).collect();
-    let mut sysmon = Sysmon { sched, seen, probe_cursor: 0, woken: Vec::new() };
+    let mut sysmon = Sysmon { sched, seen: Vec::new(), probe_cursor: 0, woken: Vec::new() };
     let mut rhythm = Rhythm::new();
     while !sched.is_closed() {
-        let (timeout, wake_below) = rhythm.sleep(sched.procs());
+        let (timeout, wake_below) = rhythm.sleep();
         let awakening = sched.idle.sysmon_sleep(timeout, wake_below);
         if awakening.thread_was_refused {
             sched.notify();
         }
         let mut finding = sysmon.tick();
-        if sched.idle.idle_ps() < sched.procs() || awakening.thread_was_refused {
+        if sched.idle.busy_ps() > 0 || awakening.thread_was_refused {
             finding = finding.max(Finding::Busy);
         }
         rhythm.advance(finding, awakening.was_roused);
@@ -52,8 +51,11 @@ impl Sysmon<'_> {
         let now = clock::now();
         let mut finding = Finding::Quiet;
         let mut any_stuck = false;
-        for p in &sched.ps {
+        for p in sched.ps.iter() {
             let sighting = p.sight();
+            if p.index == self.seen.len() {
+                self.seen.push((sighting.loan, now));
+            }
             let (loan, since) = &mut self.seen[p.index];
             if sighting.loan != *loan {
                 (*loan, *since) = (sighting.loan, now);
@@ -65,7 +67,7 @@ impl Sysmon<'_> {
                 finding = finding.max(self.relieve(p, sighting, stuck_for));
             }
         }
-        if !sched.idle.has_poller() && !sched.was_polled.swap(false, Relaxed) {
+        if !sched.idle.has_poller() {
             self.stand_in_for_poller(now, any_stuck);
         }
         finding
@@ -91,7 +93,9 @@ impl Sysmon<'_> {
             return Finding::Busy;
         }
         sched.strays.probe_some(&mut self.probe_cursor);
-        let Some(p) = sched.strays.retake(p, sighting, activity) else { return Finding::Busy };
+        let Some(p) = sched.strays.retake(p, sighting, activity, sched.procs()) else {
+            return Finding::Busy;
+        };
         sched.hand_off(p);
         Finding::Retook
     }
@@ -106,11 +110,12 @@ impl Sysmon<'_> {
     /// in `block_on` still get theirs.
     fn stand_in_for_poller(&mut self, now: Nanos, any_stuck: bool) {
         let sched = self.sched;
-        if any_stuck {
+        let was_polled = sched.was_polled.swap(false, Relaxed);
+        if any_stuck && !was_polled {
             // An M that is woken for nothing goes on to wait in the poller.
             sched.notify();
         }
-        if sched.netpoll.has_sources() {
+        if !was_polled && sched.netpoll.has_sources() {
             sched.netpoll.poll_now(&mut self.woken);
         }
         sched.fire_timers(now, &mut self.woken);

@@ -1,12 +1,21 @@
 //! Tasks: starting them, awaiting them, and letting them block.
 
+mod builder;
 pub mod coop;
+mod exit;
+mod guarded;
+#[allow(unsafe_code)]
+mod local;
 
 use std::future::poll_fn;
 use std::panic::Location;
 use std::task::Poll;
 
 use crate::g::Kind;
+pub use builder::{Builder, name};
+pub use exit::exit;
+pub use local::{LocalEnterGuard, LocalSet, spawn_local};
+
 pub use crate::g::{AbortHandle, Id, JoinError, JoinHandle, Status, id, try_id};
 use crate::runtime::{Handle, box_if_large, context};
 

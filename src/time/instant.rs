@@ -3,18 +3,32 @@
 use std::time::Duration;
 use std::{fmt, ops};
 
-/// Stands for never. Every platform's clock can add it, with room to add to the result.
-const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+use crate::base::clock;
+use crate::runtime::context;
+use crate::timer::VirtualClock;
+
+/// Stands for never: it is beyond what timers count, and every platform's clock can add it.
+const MILLENNIUM: Duration = Duration::from_secs(1000 * 365 * 24 * 60 * 60);
 
 /// A moment on the clock that timers use. It converts to and from [`std::time::Instant`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instant(std::time::Instant);
 
 impl Instant {
-    /// The present moment.
+    /// The present moment, on the current runtime's clock if that has been [paused](super::pause).
     #[inline]
     pub fn now() -> Self {
+        if VirtualClock::any_was_paused()
+            && let Some(now) = context::entered().and_then(|h| Self::on(h.sched().virtual_clock()))
+        {
+            return now;
+        }
         Self(std::time::Instant::now())
+    }
+
+    /// The present moment on `clock`, if there is one.
+    pub(super) fn on(clock: Option<&VirtualClock>) -> Option<Self> {
+        clock.map(|clock| Self(clock::instant(clock.now())))
     }
 
     /// The same moment as `instant`.
@@ -62,7 +76,7 @@ impl Instant {
     /// The moment `duration` later, or one that will not come.
     #[inline]
     pub(super) fn saturating_add(self, duration: Duration) -> Self {
-        self.checked_add(duration).or_else(|| self.checked_add(CENTURY)).unwrap_or(self)
+        self.checked_add(duration).or_else(|| self.checked_add(MILLENNIUM)).unwrap_or(self)
     }
 }
 

@@ -56,7 +56,13 @@ impl Sleep {
 
     /// Whether the deadline has passed.
     pub fn is_elapsed(&self) -> bool {
-        Instant::now() >= self.deadline
+        // Once it is armed, its own runtime's clock counts, wherever it is polled.
+        let now = match &self.timer {
+            Some(timer) => Instant::on(timer.virtual_clock())
+                .unwrap_or_else(|| std::time::Instant::now().into()),
+            None => Instant::now(),
+        };
+        now >= self.deadline
     }
 
     /// Sets a new deadline, earlier or later, even after the old one has passed. A task that is

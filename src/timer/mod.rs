@@ -4,6 +4,7 @@
 //! any thread cancel a timer whose task has moved, and fire those of an idle or stuck P.
 
 mod queue;
+mod virtual_clock;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,6 +14,7 @@ use crate::base::clock::{NEVER, Nanos};
 use crate::base::sync::{AtomicU64, Mutex};
 use crate::netpoll::Alarm;
 use queue::Queue;
+pub(crate) use virtual_clock::VirtualClock;
 
 /// Timers fired under one hold of the lock, so that a burst cannot starve the run queue.
 const FIRE_BATCH: usize = 256;
@@ -23,14 +25,16 @@ pub(crate) struct Timers {
     earliest: AtomicU64,
     queue: Mutex<Queue>,
     alarm: Arc<Alarm>,
+    /// The clock that the deadlines are on, unless it is the real one.
+    clock: Option<Arc<VirtualClock>>,
 }
 
 /// The runtime has shut down, and will fire no more timers.
 pub(crate) struct Closed;
 
 impl Timers {
-    pub(crate) fn new(alarm: Arc<Alarm>) -> Self {
-        Self { earliest: AtomicU64::new(NEVER), queue: Mutex::default(), alarm }
+    pub(crate) fn new(alarm: Arc<Alarm>, clock: Option<Arc<VirtualClock>>) -> Self {
+        Self { earliest: AtomicU64::new(NEVER), queue: Mutex::default(), alarm, clock }
     }
 
     #[inline]
@@ -50,7 +54,10 @@ impl Timers {
         }
         drop(queue);
         if after < before {
-            self.alarm.ring_by(after);
+            // A driver that waits with its clock paused has to come and decide whether to jump.
+            let on_virtual =
+                |clock: &VirtualClock| if clock.is_paused() { 0 } else { clock.to_real(after) };
+            self.alarm.ring_by(self.clock.as_deref().map_or(after, on_virtual));
         }
         result
     }
@@ -85,6 +92,11 @@ pub(crate) struct Timer {
 }
 
 impl Timer {
+    #[inline]
+    pub(crate) fn virtual_clock(&self) -> Option<&VirtualClock> {
+        self.timers.clock.as_deref()
+    }
+
     /// Moves the deadline, unless the timer has already woken its task.
     pub(crate) fn reset(&self, deadline: Nanos) {
         self.timers.change(|queue| queue.reschedule(self.key, deadline));

@@ -54,7 +54,7 @@ impl Rig {
 
     /// Checks that `taken` and what is still queued are, together, each of `made` once.
     fn assert_each_once(&self, mut taken: Vec<Runnable>, made: &[Id]) {
-        for p in &self.ps {
+        for p in self.ps.iter() {
             taken.extend(p.take_next().into_iter().chain(std::iter::from_fn(|| p.pop())));
         }
         taken.extend(std::iter::from_fn(|| self.global.pop_injected()));

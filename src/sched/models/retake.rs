@@ -72,7 +72,7 @@ fn a_poll_that_ends_as_it_is_retaken_leaves_no_stray() {
         let sighting = rig.ps[0].sight();
         let m =
             rig.thread(|sched| lent.reclaim().map_err(|loan| sched.strays.remove(loan)).is_ok());
-        let is_retaken = rig.strays.retake(&rig.ps[0], sighting, Activity::Asleep).is_some();
+        let is_retaken = rig.strays.retake(&rig.ps[0], sighting, Activity::Asleep, 1).is_some();
         assert_ne!(m.join().unwrap(), is_retaken);
         assert!(!rig.strays.is_in_syscall(id));
     });

@@ -1,0 +1,37 @@
+//! The names of tasks. Few have one, so they are kept apart and no cell grows for them.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Id, try_id};
+
+/// Enough that threads which spawn named tasks seldom meet.
+const SHARDS: usize = 16;
+
+static NAMES: [Mutex<BTreeMap<Id, Arc<str>>>; SHARDS] =
+    [const { Mutex::new(BTreeMap::new()) }; SHARDS];
+
+fn shard(id: Id) -> MutexGuard<'static, BTreeMap<Id, Arc<str>>> {
+    NAMES[id.batch() as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn set(id: Id, name: &str) {
+    shard(id).insert(id, name.into());
+}
+
+pub(crate) fn forget(id: Id) {
+    shard(id).remove(&id);
+}
+
+pub(crate) fn get(id: Id) -> Option<Arc<str>> {
+    shard(id).get(&id).cloned()
+}
+
+/// Kept beside a named task's future, which is always dropped as that task. It forgets the name.
+pub(crate) struct Tag;
+
+impl Drop for Tag {
+    fn drop(&mut self) {
+        try_id().into_iter().for_each(forget);
+    }
+}

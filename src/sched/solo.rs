@@ -1,0 +1,317 @@
+//! The one-thread scheduler. It has no Ms and no sysmon: a thread in `block_on` runs the Gs.
+//!
+//! They run first in, first out, or in an order drawn from a seed. With nothing to steal or
+//! retake, the queue is a plain deque that travels with the thread that drives it.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::task::Waker;
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::Sched;
+use crate::base::clock::{self, NEVER, Nanos};
+use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, fence};
+use crate::base::{random, wake_all};
+use crate::g::{Heap, Next, Runnable};
+use crate::timer::VirtualClock;
+
+/// Polls between turns for the `block_on` future, the timers and the sockets.
+const BATCH: usize = 61;
+
+/// The queue keeps this many places however few are used.
+const KEPT_CAPACITY: usize = 4096;
+
+/// How long a seeded runtime in which nothing can happen waits for an outside thread.
+pub(crate) const DEADLOCK_PATIENCE: Duration = Duration::from_secs(3);
+
+thread_local! {
+    /// The queues that this thread drives, innermost last. It is emptied by `Driver`'s drop.
+    static DRIVEN: ManuallyDrop<RefCell<Vec<Driven>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+struct Driven {
+    heap: *const Heap,
+    queue: VecDeque<Runnable>,
+    /// These wait for the next batch, so that a yield lets everything else have a turn.
+    yielded: Vec<Runnable>,
+}
+
+pub(super) struct Solo {
+    pub(super) clock: Arc<VirtualClock>,
+    is_seeded: bool,
+    depot: Mutex<Depot>,
+    /// The driver is in the poller, or on its way there.
+    is_waiting: AtomicBool,
+    /// Blocking jobs that have yet to wake their joiner. A paused clock stands still for them.
+    jobs: AtomicUsize,
+}
+
+struct Depot {
+    /// `None` while a thread drives.
+    parked: Option<(VecDeque<Runnable>, Option<Rng>)>,
+    /// Other threads in `block_on`, which would drive if they could.
+    reserves: Vec<Thread>,
+}
+
+impl Solo {
+    pub(super) fn new(seed: Option<u64>) -> Self {
+        let parked = Some((VecDeque::new(), seed.map(Rng::with_seed)));
+        Self {
+            clock: Arc::default(),
+            is_seeded: seed.is_some(),
+            depot: Mutex::new(Depot { parked, reserves: Vec::new() }),
+            is_waiting: AtomicBool::new(false),
+            jobs: AtomicUsize::new(0),
+        }
+    }
+
+    pub(super) fn clear(&self) {
+        if let Some((queue, _)) = &mut self.depot.lock().parked {
+            *queue = VecDeque::new();
+        }
+    }
+}
+
+fn with_driven<R>(heap: &Heap, action: impl FnOnce(&mut Driven) -> R) -> Option<R> {
+    DRIVEN.with(|all| all.borrow_mut().iter_mut().rfind(|one| ptr::eq(one.heap, heap)).map(action))
+}
+
+/// Queues `g` if this thread drives its runtime.
+pub(super) fn schedule(g: Runnable) -> Result<(), Runnable> {
+    DRIVEN.with(|driven| {
+        let mut driven = driven.borrow_mut();
+        let Some(Driven { queue, .. }) = driven.iter_mut().rfind(|one| g.belongs_to(one.heap))
+        else {
+            return Err(g);
+        };
+        queue.push_back(g);
+        Ok(())
+    })
+}
+
+impl Sched {
+    pub(crate) fn is_solo(&self) -> bool {
+        self.solo.is_some()
+    }
+
+    pub(crate) fn is_seeded(&self) -> bool {
+        self.solo.as_ref().is_some_and(|solo| solo.is_seeded)
+    }
+
+    pub(crate) fn virtual_clock(&self) -> Option<&VirtualClock> {
+        Some(&self.solo.as_ref()?.clock)
+    }
+
+    pub(super) fn is_driven_by_caller(&self) -> bool {
+        with_driven(&self.heap, |_| ()).is_some()
+    }
+
+    /// Called after anything that a waiting driver has to see.
+    pub(crate) fn rouse_driver(&self) {
+        // Pairs with the fence in `Driver::wait`.
+        fence(SeqCst);
+        if let Some(solo) = &self.solo
+            && solo.is_waiting.load(Relaxed)
+            && solo.is_waiting.swap(false, Relaxed)
+        {
+            self.netpoll.interrupt();
+        }
+    }
+
+    pub(crate) fn job_queued(&self) {
+        if let Some(solo) = &self.solo {
+            solo.jobs.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Called once the job's joiner has been woken.
+    pub(crate) fn job_ended(&self) {
+        if let Some(solo) = &self.solo {
+            // Release: a driver that sees no jobs sees that wake, and does not skip time.
+            solo.jobs.fetch_sub(1, Release);
+            self.rouse_driver();
+        }
+    }
+
+    /// Makes this thread the one that runs the Gs. If another is, this one is unparked when that
+    /// one leaves.
+    pub(crate) fn try_drive(&self) -> Option<Driver<'_>> {
+        let solo = self.solo.as_ref()?;
+        let is_nested = self.is_driven_by_caller();
+        let mut outer_random = None;
+        if !is_nested {
+            let mut depot = solo.depot.lock();
+            let Some((queue, seeded)) = depot.parked.take() else {
+                let me = thread::current();
+                depot.reserves.retain(|other| other.id() != me.id());
+                depot.reserves.push(me);
+                return None;
+            };
+            let driven = Driven { heap: Arc::as_ptr(&self.heap), queue, yielded: Vec::new() };
+            DRIVEN.with(|all| all.borrow_mut().push(driven));
+            outer_random = seeded.map(random::replace);
+        }
+
+        Some(Driver { sched: self, solo, is_nested, outer_random, woken: Vec::new(), steps: 0 })
+    }
+}
+
+/// Every task of a seeded runtime waits, and nothing is left that could wake one.
+pub(crate) struct Deadlock;
+
+/// The right to run a one-thread runtime's Gs on this thread.
+pub(crate) struct Driver<'s> {
+    sched: &'s Sched,
+    solo: &'s Solo,
+    /// An outer `block_on` on this thread has the queue.
+    is_nested: bool,
+    outer_random: Option<Rng>,
+    woken: Vec<Waker>,
+    steps: usize,
+}
+
+impl Driver<'_> {
+    /// Runs Gs until it is the turn of the `block_on` future, which `is_woken` tells about.
+    pub(crate) fn run_until(&mut self, is_woken: impl Fn() -> bool) -> Result<(), Deadlock> {
+        loop {
+            if self.solo.is_seeded {
+                self.serve_events();
+                if self.draw(is_woken()) {
+                    return Ok(());
+                }
+            } else {
+                self.run_batch();
+                self.serve_events();
+                if is_woken() {
+                    return Ok(());
+                }
+            }
+            self.wait(&is_woken)?;
+        }
+    }
+
+    fn queue<R>(&self, action: impl FnOnce(&mut VecDeque<Runnable>) -> R) -> R {
+        self.driven(|driven| action(&mut driven.queue))
+    }
+
+    fn driven<R>(&self, action: impl FnOnce(&mut Driven) -> R) -> R {
+        with_driven(&self.sched.heap, action).expect("a driver's thread has the queue")
+    }
+
+    /// Moves the Gs that yielded and some from outside to the queue, and gives its length.
+    fn gather(&self) -> usize {
+        let injected = std::iter::from_fn(|| self.sched.global.pop_injected());
+        self.driven(|Driven { queue, yielded, .. }| {
+            queue.extend(yielded.drain(..));
+            queue.extend(injected.take(BATCH));
+            if self.sched.is_closed() {
+                queue.clear();
+            }
+            if queue.capacity() > KEPT_CAPACITY.max(8 * queue.len()) {
+                queue.shrink_to(queue.capacity() / 4);
+            }
+            queue.len()
+        })
+    }
+
+    fn run_batch(&mut self) {
+        self.gather();
+
+        for _ in 0..BATCH {
+            let Some(g) = self.queue(VecDeque::pop_front) else { break };
+            match g.run() {
+                Next::Nothing => {}
+                Next::Joiner(g) => self.queue(|queue| queue.push_back(g)),
+                Next::Itself(g) => self.driven(|driven| driven.yielded.push(g)),
+            }
+        }
+    }
+
+    /// Runs the G that the seed picks, or tells that it has picked the `block_on` future.
+    fn draw(&mut self, is_woken: bool) -> bool {
+        let candidates = self.gather() + usize::from(is_woken);
+        if candidates == 0 {
+            return false;
+        }
+        let pick = random::below(candidates);
+        let Some(g) = self.queue(|queue| queue.swap_remove_back(pick)) else { return true };
+        if let Next::Itself(g) | Next::Joiner(g) = g.run() {
+            self.queue(|queue| queue.push_back(g));
+        }
+        false
+    }
+
+    fn serve_events(&mut self) {
+        self.steps += 1;
+        if !self.solo.is_seeded || self.steps.is_multiple_of(BATCH) {
+            self.sched.poll_sockets(&mut self.woken);
+        }
+        if self.sched.earliest_timer() != NEVER {
+            self.sched.fire_timers(self.solo.clock.now(), &mut self.woken);
+        }
+        wake_all(&mut self.woken);
+    }
+
+    /// Returns once something can run. A paused clock jumps to the next timer to make it so.
+    fn wait(&mut self, is_woken: &impl Fn() -> bool) -> Result<(), Deadlock> {
+        let (sched, solo) = (self.sched, self.solo);
+        let mut stuck_since = None;
+        while self.gather() == 0 && !is_woken() {
+            solo.is_waiting.store(true, Relaxed);
+            fence(SeqCst);
+            let has_jobs = solo.jobs.load(Acquire) > 0;
+            let has_work = || is_woken() || !sched.global.is_empty();
+            let timer = sched.earliest_timer();
+
+            if timer != NEVER && !has_jobs && solo.clock.is_paused() {
+                sched.poll_sockets(&mut self.woken);
+                if self.woken.is_empty() && !has_work() {
+                    solo.clock.advance(|_| timer);
+                }
+            } else {
+                let is_stuck =
+                    solo.is_seeded && timer == NEVER && !has_jobs && !sched.netpoll.has_waiters();
+                stuck_since = is_stuck.then(|| stuck_since.unwrap_or_else(clock::now));
+                let verdict =
+                    stuck_since.map_or(NEVER, |t: Nanos| t + clock::span(DEADLOCK_PATIENCE));
+                if clock::now() >= verdict && !has_work() {
+                    return Err(Deadlock);
+                }
+                let deadline = || solo.clock.to_real(sched.earliest_timer()).min(verdict);
+                let is_roused = || has_work() || !solo.is_waiting.load(Relaxed);
+                sched.netpoll.wait(is_roused, deadline, &mut self.woken);
+            }
+            solo.is_waiting.store(false, Relaxed);
+            sched.fire_timers(solo.clock.now(), &mut self.woken);
+            wake_all(&mut self.woken);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Driver<'_> {
+    fn drop(&mut self) {
+        if self.is_nested {
+            return;
+        }
+        self.gather();
+        let queue = self.queue(mem::take);
+        DRIVEN.with(|driven| {
+            let mut driven = driven.borrow_mut();
+            driven.retain(|one| one.heap != Arc::as_ptr(&self.sched.heap));
+            driven.shrink_to_fit();
+        });
+        let seeded = self.outer_random.take().map(random::replace);
+        let mut depot = self.solo.depot.lock();
+        depot.parked = Some((queue, seeded));
+        depot.reserves.drain(..).for_each(|thread| thread.unpark());
+    }
+}

@@ -1,0 +1,128 @@
+//! Tasks with a name.
+
+use std::io;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::guarded::Guarded;
+use super::{JoinHandle, LocalSet, local, try_id};
+use crate::g::{Kind, budget, names};
+use crate::runtime::{Handle, box_if_large};
+
+/// Starts a task with a name, which dumps and reports then show.
+///
+/// Its methods give a `Result`, as Tokio's do. They do not fail at present.
+///
+/// ```
+/// # gpm::block_on(async {
+/// let task = gpm::task::Builder::new().name("mailer").spawn(async { gpm::task::name() })?;
+/// assert_eq!(task.await?.as_deref(), Some("mailer"));
+/// # std::io::Result::Ok(()) }).unwrap();
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use = "a builder does nothing until it spawns"]
+pub struct Builder<'a> {
+    name: Option<&'a str>,
+}
+
+/// The name of the calling task, if it has one.
+pub fn name() -> Option<Arc<str>> {
+    names::get(try_id()?)
+}
+
+impl<'a> Builder<'a> {
+    /// A builder with no name.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the name. It may be any text, and need not be unique.
+    pub fn name(&self, name: &'a str) -> Self {
+        Self { name: Some(name) }
+    }
+
+    /// See [`spawn`](super::spawn).
+    #[track_caller]
+    pub fn spawn<F>(self, future: F) -> io::Result<JoinHandle<F::Output>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        box_if_large!(future: F, Box::pin => self.spawn_on(future, &Handle::current()))
+    }
+
+    /// See [`Handle::spawn`].
+    #[track_caller]
+    pub fn spawn_on<F>(self, future: F, handle: &Handle) -> io::Result<JoinHandle<F::Output>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let site = Location::caller();
+        Ok(box_if_large!(future: F, Box::pin => self.start(handle, Kind::Task, future, site)))
+    }
+
+    /// See [`spawn_blocking`](super::spawn_blocking).
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(self, job: F) -> io::Result<JoinHandle<R>>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        box_if_large!(job: F, Box::new => self.spawn_blocking_on(job, &Handle::current()))
+    }
+
+    /// See [`Handle::spawn_blocking`].
+    #[track_caller]
+    pub fn spawn_blocking_on<F, R>(self, job: F, handle: &Handle) -> io::Result<JoinHandle<R>>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        let site = Location::caller();
+        Ok(box_if_large!(job: F, Box::new => {
+            self.start(handle, Kind::Job, async move { budget::unlimited(job) }, site)
+        }))
+    }
+
+    /// See [`spawn_local`](super::spawn_local).
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {
+        let (set, site) = (local::current(), Location::caller());
+        Ok(box_if_large!(future: F, Box::pin => set.spawn(future, self.name, site)))
+    }
+
+    /// See [`LocalSet::spawn_local`].
+    #[track_caller]
+    pub fn spawn_local_on<F: Future + 'static>(
+        self,
+        future: F,
+        set: &LocalSet,
+    ) -> io::Result<JoinHandle<F::Output>> {
+        let site = Location::caller();
+        Ok(box_if_large!(future: F, Box::pin => set.tasks().spawn(future, self.name, site)))
+    }
+
+    fn start<F>(
+        self,
+        handle: &Handle,
+        kind: Kind,
+        future: F,
+        site: &'static Location<'static>,
+    ) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let (g, join) = handle.create(kind, Guarded::new(future, names::Tag), site);
+        if let Some(name) = self.name {
+            names::set(join.id(), name);
+            // A shutdown may have cancelled it already, and found no name to forget.
+            if handle.sched().is_closed() {
+                names::forget(join.id());
+            }
+        }
+        handle.admit(kind, g, &join);
+        join
+    }
+}

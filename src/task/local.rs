@@ -1,0 +1,259 @@
+//! Tasks that are not `Send`.
+//!
+//! A set has a heap of cells of its own, so no runtime can run or cancel them. Other threads may
+//! wake or abort one, which only queues it here. `Tasks` is not `Send`, and it alone takes Gs from
+//! that queue or walks that heap.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::fmt;
+use std::future::poll_fn;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll};
+
+use futures::task::AtomicWaker;
+
+use super::JoinHandle;
+use super::guarded::Guarded;
+use crate::base::sync::Mutex;
+use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
+use crate::runtime::{Runtime, box_if_large, context};
+
+/// Polls before the set gives its own poller a turn.
+const BATCH: usize = 61;
+
+/// The queue keeps this many places when it is empty.
+const KEPT_CAPACITY: usize = 1024;
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Tasks>>> = const { RefCell::new(None) };
+}
+
+/// The part that wakers reach.
+#[derive(Default)]
+struct Inbox {
+    queue: Mutex<VecDeque<Runnable>>,
+    poller: AtomicWaker,
+}
+
+impl Schedule for Inbox {
+    fn schedule_here(g: Runnable) -> Result<(), Runnable> {
+        Err(g)
+    }
+
+    fn schedule(&self, g: Runnable) {
+        self.queue.lock().push_back(g);
+        self.poller.wake();
+    }
+
+    fn is_in_syscall(&self, _: Id) -> bool {
+        false
+    }
+}
+
+pub(super) struct Tasks {
+    inbox: Arc<Inbox>,
+    heap: Arc<Heap>,
+    /// Each live task holds a clone.
+    census: Rc<()>,
+    is_closed: Cell<bool>,
+}
+
+impl Tasks {
+    pub(super) fn spawn<F: Future + 'static>(
+        &self,
+        future: F,
+        name: Option<&str>,
+        site: &'static Location<'static>,
+    ) -> JoinHandle<F::Output> {
+        let future = Guarded::new(future, (Rc::clone(&self.census), name.map(|_| names::Tag)));
+        // SAFETY: only this thread runs or cancels the Gs of this heap; see the top of the file.
+        let (g, join) = unsafe { g::create_local(&self.heap, future, site) };
+        if let Some(name) = name {
+            names::set(join.id(), name);
+        }
+        if self.is_closed.get() {
+            join.cancel_here();
+        } else {
+            self.inbox.schedule(g);
+        }
+        join
+    }
+
+    /// Under a seed, the order is drawn from it, as for the runtime's own tasks.
+    fn next(&self, is_seeded: bool) -> Option<Runnable> {
+        let mut queue = self.inbox.queue.lock();
+        if queue.is_empty() {
+            queue.shrink_to(KEPT_CAPACITY);
+        } else if is_seeded {
+            let pick = crate::base::random::below(queue.len());
+            return queue.swap_remove_back(pick);
+        }
+        queue.pop_front()
+    }
+
+    /// Runs a batch, and sees that `cx` is woken when there is more to do.
+    fn run(&self, cx: &Context<'_>) {
+        let is_seeded = context::entered().is_some_and(|current| current.sched().is_seeded());
+        // Wakes during the batch need not reach the poller: the queue is checked after it.
+        drop(self.inbox.poller.take());
+        let mut yielded = Vec::new();
+        let batch = if is_seeded { 1 } else { BATCH };
+        for g in std::iter::from_fn(|| self.next(is_seeded)).take(batch) {
+            match g.run() {
+                Next::Nothing => {}
+                Next::Joiner(g) => self.inbox.queue.lock().push_back(g),
+                Next::Itself(g) => yielded.push(g),
+            }
+        }
+        self.inbox.poller.register(cx.waker());
+        let mut queue = self.inbox.queue.lock();
+        queue.extend(yielded);
+        let has_more = !queue.is_empty();
+        drop(queue);
+        if has_more {
+            cx.waker().wake_by_ref();
+        }
+    }
+}
+
+#[track_caller]
+pub(super) fn current() -> Rc<Tasks> {
+    let current = CURRENT.try_with(|current| current.borrow().clone());
+    current.ok().flatten().expect("`spawn_local` called from outside of a `task::LocalSet`")
+}
+
+/// Starts a task that need not be `Send` on the [`LocalSet`] that is running or entered.
+///
+/// # Panics
+///
+/// If there is none.
+#[track_caller]
+pub fn spawn_local<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    let (set, site) = (current(), Location::caller());
+    box_if_large!(future: F, Box::pin => set.spawn(future, None, site))
+}
+
+/// A set of tasks that all run on one thread, and so need not be `Send`.
+///
+/// They run only while the set is awaited, which waits for all of them and is cancel-safe, or
+/// during [`run_until`](Self::run_until). Dropping the set cancels them. They have no P to retake:
+/// one that blocks holds up the others.
+///
+/// ```
+/// use std::{cell::Cell, rc::Rc};
+///
+/// let count = Rc::new(Cell::new(0));
+/// let set = gpm::task::LocalSet::new();
+/// for _ in 0..3 {
+///     let count = Rc::clone(&count);
+///     set.spawn_local(async move { count.set(count.get() + 1) });
+/// }
+/// gpm::block_on(set);
+/// assert_eq!(count.get(), 3);
+/// ```
+pub struct LocalSet(Rc<Tasks>);
+
+impl UnwindSafe for LocalSet {}
+impl RefUnwindSafe for LocalSet {}
+
+impl LocalSet {
+    /// An empty set.
+    pub fn new() -> Self {
+        let inbox = Arc::<Inbox>::default();
+        let scheduler: Weak<Inbox> = Arc::downgrade(&inbox);
+        let heap = Heap::new(scheduler);
+        Self(Rc::new(Tasks { inbox, heap, census: Rc::new(()), is_closed: Cell::new(false) }))
+    }
+
+    pub(super) fn tasks(&self) -> &Tasks {
+        &self.0
+    }
+
+    /// Makes [`spawn_local`] use this set until the guard is dropped.
+    pub fn enter(&self) -> LocalEnterGuard {
+        let outer = CURRENT.try_with(|current| current.replace(Some(Rc::clone(&self.0))));
+        LocalEnterGuard { outer: outer.ok().flatten() }
+    }
+
+    /// Adds a task to the set.
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        let site = Location::caller();
+        box_if_large!(future: F, Box::pin => self.0.spawn(future, None, site))
+    }
+
+    /// Runs the set's tasks until `future` is done; the rest then wait for the next call. It is as
+    /// cancel-safe as `future`.
+    pub async fn run_until<F: Future>(&self, future: F) -> F::Output {
+        let mut future = pin!(future);
+        poll_fn(|cx| {
+            let _entered = self.enter();
+            let polled = future.as_mut().poll(cx);
+            if polled.is_pending() {
+                self.0.run(cx);
+            }
+            polled
+        })
+        .await
+    }
+
+    /// [`run_until`](Self::run_until) under `runtime`'s `block_on`.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, runtime: &Runtime, future: F) -> F::Output {
+        box_if_large!(future: F, Box::pin => runtime.block_on(self.run_until(future)))
+    }
+}
+
+impl Future for LocalSet {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let _entered = self.enter();
+        self.0.run(cx);
+        if Rc::strong_count(&self.0.census) == 1 { Poll::Ready(()) } else { Poll::Pending }
+    }
+}
+
+impl Drop for LocalSet {
+    fn drop(&mut self) {
+        let _entered = self.enter();
+        self.0.is_closed.set(true);
+        self.0.heap.close();
+        self.0.heap.cancel_all();
+        g::flush_thread_cache(&self.0.heap);
+    }
+}
+
+impl Default for LocalSet {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for LocalSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalSet").field("tasks", &(Rc::strong_count(&self.0.census) - 1)).finish()
+    }
+}
+
+/// Keeps a [`LocalSet`] current on this thread. See [`LocalSet::enter`].
+#[must_use = "the set is current only while the guard lives"]
+pub struct LocalEnterGuard {
+    outer: Option<Rc<Tasks>>,
+}
+
+impl Drop for LocalEnterGuard {
+    fn drop(&mut self) {
+        drop(CURRENT.try_with(|current| current.replace(self.outer.take())));
+    }
+}
+
+impl fmt::Debug for LocalEnterGuard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalEnterGuard").finish_non_exhaustive()
+    }
+}
