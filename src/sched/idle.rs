@@ -45,7 +45,7 @@ struct Lists {
     poller: Poller,
     /// M threads, those still starting and those without a P included.
     ms: usize,
-    /// The OS refused a thread, and sysmon is to try again.
+    /// The OS refused a thread, or none became the poller, and sysmon is to summon one.
     short_of_ms: bool,
     sysmon_wakes_below: usize,
     closed: bool,
@@ -120,6 +120,7 @@ pub(super) enum Bed {
 pub(super) struct Awakening {
     /// Too few Ps were idle.
     pub(super) was_roused: bool,
+    /// Or an idle runtime has no poller. Either way sysmon is to summon an M.
     pub(super) thread_was_refused: bool,
 }
 
@@ -378,6 +379,8 @@ impl Idle {
     /// sysmon's sleep. It ends after `timeout`, or once fewer than `wake_below` Ps are idle.
     pub(super) fn sysmon_sleep(&self, timeout: Option<Duration>, wake_below: usize) -> Awakening {
         let mut lists = self.lists.lock();
+        // `hand_off` may have relied on a grazer's count that sysmon was about to end.
+        lists.short_of_ms |= lists.ps.len() == self.procs && matches!(lists.poller, Poller::Vacant);
         let mut timed_out = false;
         let wake_below = wake_below.min(self.active_ps.load(Relaxed));
         lists.sysmon_wakes_below = if lists.ps.len() < wake_below { 0 } else { wake_below };
