@@ -380,7 +380,7 @@ impl Idle {
     pub(super) fn sysmon_sleep(&self, timeout: Option<Duration>, wake_below: usize) -> Awakening {
         let mut lists = self.lists.lock();
         // `hand_off` may have relied on a grazer's count that sysmon was about to end.
-        lists.short_of_ms |= lists.ps.len() == self.procs && matches!(lists.poller, Poller::Vacant);
+        lists.short_of_ms |= self.busy_ps() == 0 && matches!(lists.poller, Poller::Vacant);
         let mut timed_out = false;
         let wake_below = wake_below.min(self.active_ps.load(Relaxed));
         lists.sysmon_wakes_below = if lists.ps.len() < wake_below { 0 } else { wake_below };
