@@ -38,6 +38,7 @@ pub mod runtime;
 
 pub mod io;
 pub mod net;
+pub mod process;
 pub mod signal;
 pub mod task;
 pub mod time;

@@ -1,0 +1,35 @@
+//! Waits for a child by asking again and again, where the system gives no event to wait for.
+
+use std::future::poll_fn;
+use std::io;
+use std::process::{Child, ExitStatus};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use crate::base::clock;
+use crate::runtime::context;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+
+/// Too short for a person to notice, and long enough to cost next to nothing.
+pub(super) const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+
+/// A pause is the time waited so far divided by this, which bounds the lateness in proportion.
+const PAUSE_DIVISOR: u32 = 8;
+
+/// It arms its own timers, since `sleep` has no way to report a runtime that has shut down.
+pub(super) async fn wait(child: &mut Child) -> io::Result<ExitStatus> {
+    let started = Instant::now();
+    let mut timer = None;
+    poll_fn(|cx| {
+        if let Some(status) = child.try_wait()? {
+            return Poll::Ready(Ok(status));
+        }
+        let pause = (started.elapsed() / PAUSE_DIVISOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let waker = cx.waker().clone();
+        let armed = context::current().sched().arm_timer(clock::now() + clock::span(pause), waker);
+        timer = Some(armed.map_err(|_| io::Error::other("the gpm runtime has shut down"))?);
+        Poll::Pending
+    })
+    .await
+}

@@ -1,0 +1,163 @@
+//! Windows: a child is polled for its end, and its pipes go through the blocking pool.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle, RawHandle};
+use std::os::windows::process::CommandExt;
+use std::pin::Pin;
+use std::process::{self, ExitStatus};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use futures::io::{AsyncRead, AsyncWrite};
+
+use super::{Child, ChildStderr, ChildStdin, ChildStdout, Command, polling};
+use crate::io::pooled::{ReadAhead, Shared, Writer, poll_job};
+use crate::runtime::Handle;
+use crate::task::JoinHandle;
+
+pub(super) struct Process {
+    pub(super) std: process::Child,
+}
+
+impl Process {
+    pub(super) fn spawn(command: &mut process::Command) -> io::Result<Self> {
+        Ok(Self { std: command.spawn()? })
+    }
+
+    pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        polling::wait(&mut self.std).await
+    }
+
+    /// Closing the handle is enough: there are no zombies here.
+    pub(super) fn abandon(self) {}
+}
+
+impl Command {
+    /// Sets the flags for `CreateProcess`.
+    pub fn creation_flags(&mut self, flags: u32) -> &mut Self {
+        self.as_std_mut().creation_flags(flags);
+        self
+    }
+
+    /// Adds text to the command line as it is, with no quoting.
+    pub fn raw_arg<S: AsRef<OsStr>>(&mut self, text: S) -> &mut Self {
+        self.as_std_mut().raw_arg(text);
+        self
+    }
+}
+
+impl Child {
+    /// The process's handle. `None` once its status has been taken.
+    pub fn raw_handle(&self) -> Option<RawHandle> {
+        self.unreaped().map(AsRawHandle::as_raw_handle)
+    }
+}
+
+pub(super) struct Sender {
+    file: Arc<File>,
+    shared: Shared<Arc<File>>,
+    writer: Writer,
+}
+
+pub(super) struct Receiver {
+    file: Arc<File>,
+    shared: Shared<ReadAhead>,
+    job: Option<JoinHandle<()>>,
+}
+
+pub(super) fn sender(handle: OwnedHandle) -> io::Result<Sender> {
+    let file = Arc::new(File::from(handle));
+    Ok(Sender { shared: Shared::new(Arc::clone(&file)), file, writer: Writer::default() })
+}
+
+pub(super) fn receiver(handle: OwnedHandle) -> io::Result<Receiver> {
+    let file = Arc::new(File::from(handle));
+    Ok(Receiver { file, shared: Shared::new(ReadAhead::default()), job: None })
+}
+
+impl AsyncWrite for Sender {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let Self { shared, writer, .. } = self.get_mut();
+        writer.poll_write(cx, shared, buf, |file, bytes| file.write(bytes))
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.writer.poll_flush(cx)
+    }
+
+    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_flush(cx)
+    }
+}
+
+impl AsyncRead for Receiver {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        let wanted = buf.len();
+        if wanted == 0 {
+            return Poll::Ready(Ok(0));
+        }
+        loop {
+            ready!(poll_job(&mut self.job, cx))?;
+            let mut ahead = ready!(self.shared.poll_borrow(cx));
+            if let Some(result) = ahead.take(buf) {
+                return Poll::Ready(result);
+            }
+            let file = Arc::clone(&self.file);
+            self.job = Some(Handle::current().spawn_abandonable(move || ahead.fill(file, wanted)));
+        }
+    }
+}
+
+macro_rules! debug {
+    ($($type:ident),+) => {$(
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.file.as_handle().fmt(f)
+            }
+        }
+    )+};
+}
+
+debug!(Sender, Receiver);
+
+macro_rules! handles {
+    ($($type:ident),+) => {$(
+        impl $type {
+            /// Takes the pipe out of its runtime. What a cancelled read has fetched is lost.
+            pub fn into_owned_handle(self) -> io::Result<OwnedHandle> {
+                self.into_blocking()
+            }
+
+            /// It is a duplicate, since a job may still hold the original.
+            pub(super) fn into_blocking(self) -> io::Result<OwnedHandle> {
+                self.into_pipe()?.file.as_handle().try_clone_to_owned()
+            }
+        }
+
+        impl AsHandle for $type {
+            #[track_caller]
+            fn as_handle(&self) -> BorrowedHandle<'_> {
+                self.pipe().file.as_handle()
+            }
+        }
+
+        impl AsRawHandle for $type {
+            #[track_caller]
+            fn as_raw_handle(&self) -> RawHandle {
+                self.as_handle().as_raw_handle()
+            }
+        }
+    )+};
+}
+
+handles!(ChildStdin, ChildStdout, ChildStderr);
