@@ -1,0 +1,17 @@
+//! Child processes and signals. A test signals only itself, in a process of its own, or a process
+//! that it has started.
+
+#![cfg(target_os = "linux")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod common;
+
+mod command;
+mod costs;
+mod parent;
+mod pipes;
+mod reaping;
+mod restore;
+mod signals;
