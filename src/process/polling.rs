@@ -4,10 +4,10 @@ use std::future::poll_fn;
 use std::io;
 use std::process::{Child, ExitStatus};
 use std::task::Poll;
-use std::time::{Duration, Instant};
 
 use crate::base::clock;
 use crate::runtime::context;
+use crate::time::{Duration, Instant};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 
@@ -25,9 +25,10 @@ pub(super) async fn wait(child: &mut Child) -> io::Result<ExitStatus> {
         if let Some(status) = child.try_wait()? {
             return Poll::Ready(Ok(status));
         }
-        let pause = (started.elapsed() / PAUSE_DIVISOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        let waker = cx.waker().clone();
-        let armed = context::current().sched().arm_timer(clock::now() + clock::span(pause), waker);
+        let now = Instant::now();
+        let pause = ((now - started) / PAUSE_DIVISOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let (deadline, waker) = (clock::at((now + pause).into_std()), cx.waker().clone());
+        let armed = context::current().sched().arm_timer(deadline, waker);
         timer = Some(armed.map_err(|_| io::Error::other("the gpm runtime has shut down"))?);
         Poll::Pending
     })

@@ -162,3 +162,16 @@ fn a_loop_on_an_ended_child_yields() {
         gpm::time::timeout(ms(1), waits).await.unwrap_err();
     });
 }
+
+#[test]
+fn children_and_signals_are_served_on_one_thread_with_a_paused_clock() {
+    isolated(|| {
+        let runtime = gpm::runtime::Builder::current_thread().start_paused(true).build().unwrap();
+        runtime.block_on(async {
+            let mut listener = signal(SignalKind::user_defined1()).unwrap();
+            let script = format!("kill -USR1 {}; echo sent", std::process::id());
+            let (heard, output) = gpm::join!(listener.recv(), sh(&script).output());
+            assert_eq!((heard, &*output.unwrap().stdout), (Some(()), &b"sent\n"[..]));
+        });
+    });
+}
