@@ -1,0 +1,1 @@
+//! The I/O traits, their helpers and standard I/O.
