@@ -15,7 +15,7 @@ pub struct UnixSocket(Socket);
 own_descriptor!(UnixSocket);
 
 /// Who may connect to a socket. See [`UnixSocket::set_permissions`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Permissions(mode_t);
 
 impl Permissions {
