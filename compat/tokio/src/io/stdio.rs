@@ -1,0 +1,41 @@
+//! Standard input, output and error.
+
+use super::wrap::*;
+
+/// The handle that [`stdin`] gives.
+pub struct Stdin(gpm::io::Stdin);
+
+/// The handle that [`stdout`] gives.
+pub struct Stdout(gpm::io::Stdout);
+
+/// The handle that [`stderr`] gives.
+pub struct Stderr(gpm::io::Stderr);
+
+descriptor!(Stdin, Stdout, Stderr);
+async_write!(Stdout, Stderr; vectored: false);
+
+impl AsyncRead for Stdin {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        gpm::io::AsyncRead::poll_read(Pin::new(&mut self.0), cx, buf.initialize_unfilled())
+            .map_ok(|count| buf.advance(count))
+    }
+}
+
+/// Standard input. A single read is cancel-safe, and shutdown does not wait for it.
+pub fn stdin() -> Stdin {
+    Stdin(gpm::io::stdin())
+}
+
+/// Standard output. A write that has returned has reached the kernel: see [`gpm::io::stdout`].
+pub fn stdout() -> Stdout {
+    Stdout(gpm::io::stdout())
+}
+
+/// Standard error. It behaves as [`stdout`] does.
+pub fn stderr() -> Stderr {
+    Stderr(gpm::io::stderr())
+}
