@@ -156,6 +156,12 @@ impl Pool {
         true
     }
 
+    /// The threads, and the jobs that wait for one.
+    pub(crate) fn load(&self) -> (usize, usize) {
+        let state = self.state.lock();
+        (state.threads, state.queue.len())
+    }
+
     /// Starts no more jobs. Those still queued are left for the scheduler's shutdown to cancel.
     pub(crate) fn close(&self) {
         let mut state = self.state.lock();

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::Heap;
 use super::heap::FreeCell;
 use super::page::Class;
+use super::tally::Tally;
 use crate::base::sync::per_thread;
 
 per_thread! {
@@ -17,7 +18,7 @@ per_thread! {
 
 /// The lists serve one heap at a time.
 struct Cache {
-    heap: Option<Arc<Heap>>,
+    heap: Option<(Arc<Heap>, Arc<Tally>)>,
     lists: [Vec<FreeCell>; Class::COUNT],
 }
 
@@ -38,21 +39,23 @@ impl Cache {
 
     #[inline]
     fn serves(&self, heap: &Arc<Heap>) -> bool {
-        self.heap.as_ref().is_some_and(|served| Arc::ptr_eq(served, heap))
+        self.heap.as_ref().is_some_and(|(served, _)| Arc::ptr_eq(served, heap))
     }
 
     fn bind(&mut self, heap: &Arc<Heap>) {
         if !self.serves(heap) {
             self.flush();
-            self.heap = Some(Arc::clone(heap));
+            self.heap = Some((Arc::clone(heap), heap.tallies.open()));
         }
     }
 
     #[inline]
     fn pop(&mut self, heap: &Arc<Heap>, class: Class) -> FreeCell {
-        if self.serves(heap)
+        if let Some((served, tally)) = &self.heap
+            && Arc::ptr_eq(served, heap)
             && let Some(cell) = self.lists[class.index()].pop()
         {
+            tally.count(cell.has_been_used());
             return cell;
         }
         self.refill_and_pop(heap, class)
@@ -61,9 +64,8 @@ impl Cache {
     #[cold]
     fn refill_and_pop(&mut self, heap: &Arc<Heap>, class: Class) -> FreeCell {
         self.bind(heap);
-        let list = &mut self.lists[class.index()];
-        heap.take(class, BATCH[class.index()], list);
-        list.pop().expect("the heap gives at least one cell")
+        heap.take(class, BATCH[class.index()], &mut self.lists[class.index()]);
+        self.pop(heap, class)
     }
 
     #[inline]
@@ -78,12 +80,13 @@ impl Cache {
     /// The older half goes: the newer is more likely in the CPU's cache.
     #[cold]
     fn spill(&mut self, class: Class) {
-        let heap = self.heap.as_ref().expect("a list with cells serves a heap");
+        let (heap, _) = self.heap.as_ref().expect("a list with cells serves a heap");
         heap.give_back(self.lists[class.index()].drain(..BATCH[class.index()]));
     }
 
     fn flush(&mut self) {
-        if let Some(heap) = self.heap.take() {
+        if let Some((heap, tally)) = self.heap.take() {
+            heap.tallies.close(&tally);
             heap.give_back(self.lists.iter_mut().flat_map(std::mem::take));
         }
     }

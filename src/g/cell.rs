@@ -2,7 +2,7 @@
 //!
 //! | Field | Who may touch it |
 //! |---|---|
-//! | `state`, `id`, `parent`, `site` | Anyone, while the page lives: they are atomic, even across reuse |
+//! | `state`, `id`, `parent`, `site`, `wait` | Anyone, while the page lives: they are atomic, even across reuse |
 //! | `page` | Anyone; it never changes |
 //! | `vtable` | Any reference |
 //! | `join_waker` | The `JoinHandle` while `JOIN_WAKER` is clear, else the runner that sets `DEAD` |
@@ -14,13 +14,18 @@ use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::task::{Context, Poll, Waker};
+use std::sync::atomic::{
+    AtomicPtr, AtomicU64,
+    Ordering::{Acquire, Relaxed, Release},
+};
+use std::task::{Context, Poll};
 
 use super::error::Ending;
 use super::id::is_exiting;
 use super::page::Page;
+use super::slot::{SiteSlot, WakerSlot};
 use super::state::State;
+use super::wait::Word;
 use super::{Id, try_id};
 use crate::base::contain;
 use crate::base::sync::UnsafeCell;
@@ -33,11 +38,10 @@ pub(super) struct Header {
     vtable: AtomicPtr<Vtable>,
     pub(super) page: NonNull<Page>,
     id: AtomicU64,
-    pub(super) join_waker: UnsafeCell<Option<Waker>>,
+    pub(super) join_waker: WakerSlot,
     parent: AtomicU64,
-    site: AtomicPtr<Location<'static>>,
-    /// Room for what the G waits on, so that recording it will not grow the cell.
-    _waits_on: AtomicUsize,
+    site: SiteSlot,
+    wait: AtomicU64,
     /// Stands for the stage, so that a loom model checks who touches it. Otherwise it has no size.
     stage_access: UnsafeCell<()>,
 }
@@ -49,10 +53,10 @@ impl Header {
             vtable: AtomicPtr::default(),
             page,
             id: AtomicU64::default(),
-            join_waker: UnsafeCell::new(None),
+            join_waker: WakerSlot::new(),
             parent: AtomicU64::default(),
-            site: AtomicPtr::default(),
-            _waits_on: AtomicUsize::default(),
+            site: SiteSlot::default(),
+            wait: AtomicU64::default(),
             stage_access: UnsafeCell::new(()),
         }
     }
@@ -65,13 +69,29 @@ impl Header {
         Id::from_bits(self.id.load(Relaxed)).expect("a G has an id")
     }
 
-    pub(super) fn parent(&self) -> Option<Id> {
-        Id::from_bits(self.parent.load(Relaxed))
+    /// `None` if the cell has never held a G.
+    #[inline]
+    pub(super) fn try_id(&self) -> Option<Id> {
+        Id::from_bits(self.id.load(Acquire))
     }
 
+    pub(super) fn parent(&self) -> Option<Id> {
+        Id::from_bits(self.parent.load(Acquire))
+    }
+
+    #[inline]
+    pub(super) fn wait_word(&self) -> Word {
+        Word(self.wait.load(Acquire))
+    }
+
+    #[inline]
+    pub(super) fn set_wait_word(&self, word: Word) {
+        self.wait.store(word.0, Release);
+    }
+
+    #[inline]
     pub(super) fn site(&self) -> &'static Location<'static> {
-        // SAFETY: it is null, or came from a `&'static` in `occupy`.
-        unsafe { self.site.load(Relaxed).as_ref() }.expect("a G has a spawn site")
+        self.site.get().expect("a G has a spawn site")
     }
 
     #[inline]
@@ -164,16 +184,22 @@ impl<F: Future> Typed<F> {
     ///
     /// The cell is free, is the caller's, and fits `Self::LAYOUT`.
     #[inline]
-    pub(super) unsafe fn occupy(cell: NonNull<Header>, future: F, site: &'static Location<'_>) {
+    pub(super) unsafe fn occupy(
+        cell: NonNull<Header>,
+        future: F,
+        site: &'static Location<'static>,
+    ) {
         // SAFETY: the caller's promise.
         let header = unsafe {
             with_stage(cell, |stage: *mut F| stage.write(future));
             cell.as_ref()
         };
         header.vtable.store(ptr::from_ref(Self::VTABLE).cast_mut(), Relaxed);
-        header.id.store(Id::to_bits(Some(Id::issue())), Relaxed);
-        header.parent.store(Id::to_bits(try_id()), Relaxed);
-        header.site.store(ptr::from_ref(site).cast_mut(), Relaxed);
+        // The id goes first, and all with Release: a dump that reads a new field sees the new id.
+        header.id.store(Id::to_bits(Some(Id::issue())), Release);
+        header.parent.store(Id::to_bits(try_id()), Release);
+        header.site.set(site);
+        header.set_wait_word(Word(0));
     }
 
     unsafe fn poll(cell: NonNull<Header>, cx: &mut Context<'_>) -> Polled {

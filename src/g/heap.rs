@@ -13,9 +13,11 @@ use std::sync::{Arc, Weak};
 use crossbeam_utils::CachePadded;
 
 use super::cell::Header;
+use super::delay::Delays;
 use super::page::{Class, PageRef};
 use super::runnable::RawG;
-use super::{Runnable, Schedule, Status, names};
+use super::tally::Tallies;
+use super::{Histogram, Runnable, Schedule, Status};
 use crate::base::PagedSlab;
 use crate::base::sync::Mutex;
 
@@ -40,6 +42,12 @@ impl FreeCell {
     }
 
     #[inline]
+    pub(super) fn has_been_used(&self) -> bool {
+        // SAFETY: a page lives while any of its cells is out of the heap.
+        unsafe { self.0.as_ref() }.try_id().is_some()
+    }
+
+    #[inline]
     pub(super) fn page(&self) -> PageRef {
         // SAFETY: a page lives while any of its cells is out of the heap.
         PageRef(unsafe { self.0.as_ref() }.page)
@@ -51,6 +59,8 @@ pub(crate) struct Heap {
     /// Weak, so that a forgotten waker keeps a page alive and not a whole runtime.
     pub(super) scheduler: Weak<dyn Schedule>,
     pages: CachePadded<Mutex<Pages>>,
+    pub(super) tallies: CachePadded<Tallies>,
+    pub(super) delays: CachePadded<Delays>,
 }
 
 struct Pages {
@@ -85,7 +95,13 @@ impl Heap {
             walkers: 0,
         };
         let pages = CachePadded::new(Mutex::new(pages));
-        Arc::new(Self { schedule_here: S::schedule_here, scheduler, pages })
+        Arc::new(Self {
+            schedule_here: S::schedule_here,
+            scheduler,
+            pages,
+            tallies: CachePadded::default(),
+            delays: CachePadded::default(),
+        })
     }
 
     /// Adds at least one cell to `into`, and stops once it has `wanted`.
@@ -106,6 +122,7 @@ impl Heap {
 
     /// A cell too large or too aligned for any class.
     pub(super) fn take_unpooled(self: &Arc<Self>, cell: Layout) -> FreeCell {
+        self.tallies.add_unpooled();
         FreeCell(
             self.register(PageRef::single(self, cell)).cells().next().expect("it has one cell"),
         )
@@ -154,36 +171,54 @@ impl Heap {
     }
 
     /// Cancels every G: at once on this thread, or, for one being polled, when that poll ends.
-    pub(crate) fn cancel_all(self: &Arc<Self>) {
-        // SAFETY: the walk keeps the page alive.
-        self.walk(|cell| unsafe { RawG::cancel_if_live(cell) });
+    pub(crate) fn cancel_all(self: &Arc<Self>, mut before_each: impl FnMut()) {
+        let walk = self.walk();
+        for cell in walk.cells() {
+            // SAFETY: the walk keeps the page alive.
+            unsafe { RawG::cancel_if_live(cell, &mut before_each) };
+        }
     }
 
-    /// A line for each live G whose status is `wanted`.
-    pub(crate) fn list(self: &Arc<Self>, wanted: impl Fn(Status) -> bool) -> String {
-        let mut lines = String::new();
-        self.walk(|cell| {
-            // SAFETY: the walk keeps the page alive, and only atomics are read.
-            let g = unsafe { cell.as_ref() };
-            let status = g.state.status();
-            if status != Status::Dead && wanted(status) {
-                let name = names::get(g.id()).map(|name| format!(" {name:?}")).unwrap_or_default();
-                let parent = g.parent().map(|id| format!(" by task {id}")).unwrap_or_default();
-                let (file, line) = (g.site().file(), g.site().line());
-                lines += &format!("  task {}{name}, spawned at {file}:{line}{parent}\n", g.id());
-            }
-        });
-        lines
+    /// The Gs that have not ended. Counting them here keeps a counter off every exit.
+    pub(crate) fn live(self: &Arc<Self>) -> usize {
+        self.walk().headers().filter(|g| g.state.status() != Status::Dead).count()
     }
 
-    /// Visits every cell, free ones too, with no lock held. Cells may be reused meanwhile.
-    fn walk(self: &Arc<Self>, visit: impl FnMut(NonNull<Header>)) {
+    pub(crate) fn spawned_and_recycled(&self) -> (u64, u64) {
+        self.tallies.total()
+    }
+
+    pub(crate) fn delays(&self) -> Histogram {
+        self.delays.read()
+    }
+
+    pub(super) fn walk(self: &Arc<Self>) -> Walk<'_> {
         let mut pages = self.pages.lock();
         pages.walkers += 1;
-        let snapshot: Vec<_> = pages.all.values().map(|entry| entry.page).collect();
-        drop(pages);
-        snapshot.into_iter().flat_map(PageRef::cells).for_each(visit);
-        self.change_and_trim(|pages| pages.walkers -= 1);
+        Walk { heap: self, pages: pages.all.values().map(|entry| entry.page).collect() }
+    }
+}
+
+/// Every cell, free ones too, kept in memory with no lock held. Cells may be reused meanwhile.
+pub(super) struct Walk<'h> {
+    heap: &'h Arc<Heap>,
+    pages: Vec<PageRef>,
+}
+
+impl Walk<'_> {
+    fn cells(&self) -> impl Iterator<Item = NonNull<Header>> {
+        self.pages.iter().flat_map(|page| page.cells())
+    }
+
+    pub(super) fn headers(&self) -> impl Iterator<Item = &Header> {
+        // SAFETY: no page is freed while a walk lasts.
+        self.cells().map(|cell| unsafe { cell.as_ref() })
+    }
+}
+
+impl Drop for Walk<'_> {
+    fn drop(&mut self) {
+        self.heap.change_and_trim(|pages| pages.walkers -= 1);
     }
 }
 

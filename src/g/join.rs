@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::runnable::RawG;
 use super::state::{Detach, Finished, Reference};
-use super::{Id, JoinError, Status, budget, cell};
+use super::{Id, JoinError, Status, Wait, budget, cell, wait};
 use crate::base::contain;
 
 /// Awaits a task's result. Dropping it detaches the task, which runs on.
@@ -82,7 +82,7 @@ impl<T> JoinHandle<T> {
     /// Cancels the task on this thread, for a runtime that will not run it.
     pub(crate) fn cancel_here(&self) {
         // SAFETY: this handle keeps the page alive.
-        unsafe { RawG::cancel_if_live(self.g.0) }
+        unsafe { RawG::cancel_if_live(self.g.0, || {}) }
     }
 
     /// Leaves `waker` to be woken when the G finishes.
@@ -104,6 +104,7 @@ impl<T> JoinHandle<T> {
     #[inline]
     fn poll_outcome(&mut self, cx: &Context<'_>) -> Poll<Result<T, JoinError>> {
         if !self.is_finished() && self.subscribe(cx.waker()).is_ok() {
+            wait::note(Wait::Join(self.id()), None);
             return Poll::Pending;
         }
         // SAFETY: the G is dead, so the outcome is this handle's.

@@ -11,6 +11,8 @@ pub(crate) mod budget;
 mod cache;
 #[allow(unsafe_code)]
 mod cell;
+mod delay;
+mod dump;
 mod error;
 #[allow(unsafe_code)]
 mod heap;
@@ -24,7 +26,11 @@ mod page;
 mod runnable;
 #[allow(unsafe_code)]
 mod slot;
+mod snapshot;
 mod state;
+mod tally;
+#[allow(unsafe_code)]
+pub(crate) mod wait;
 #[allow(unsafe_code)]
 mod waker;
 
@@ -32,14 +38,19 @@ mod waker;
 mod models;
 
 pub(crate) use cache::{bind_thread_cache, flush_thread_cache};
+pub use delay::Histogram;
+pub use dump::{Dump, Stuck, TaskInfo};
+pub(crate) use dump::{Line, Named};
 pub use error::JoinError;
 pub(crate) use heap::Heap;
 pub(crate) use id::note_exit;
 pub use id::{Id, id, try_id};
 pub use join::{AbortHandle, JoinHandle};
-pub(crate) use runnable::{Kind, Next, Runnable, create, create_local};
-pub(crate) use slot::{RunnableCell, RunnableSlot};
+pub(crate) use runnable::{Kind, Label, Next, Runnable, create, create_local};
+pub(crate) use slot::{RunnableCell, RunnableSlot, SiteSlot};
 pub use state::Status;
+pub(crate) use wait::Site;
+pub use wait::Wait;
 
 /// What a G needs from whoever runs it.
 pub(crate) trait Schedule: Send + Sync + 'static {

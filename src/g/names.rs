@@ -1,6 +1,6 @@
 //! The names of tasks. Few have one, so they are kept apart and no cell grows for them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Id, try_id};
@@ -17,6 +17,15 @@ fn shard(id: Id) -> MutexGuard<'static, BTreeMap<Id, Arc<str>>> {
 
 pub(crate) fn set(id: Id, name: &str) {
     shard(id).insert(id, name.into());
+}
+
+/// A copy of every name, taken one shard at a time.
+pub(super) fn all() -> HashMap<Id, Arc<str>> {
+    let copy = |shard: &Mutex<BTreeMap<Id, Arc<str>>>| -> Vec<_> {
+        let shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
+        shard.iter().map(|(id, name)| (*id, Arc::clone(name))).collect()
+    };
+    NAMES.iter().map(copy).collect::<Vec<_>>().concat().into_iter().collect()
 }
 
 pub(crate) fn forget(id: Id) {

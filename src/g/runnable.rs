@@ -13,13 +13,22 @@ use super::heap::FreeCell;
 use super::id::woke_itself;
 use super::page::Class;
 use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
-use super::{Heap, Id, JoinHandle, budget, cache, waker};
+use super::wait::{self, Word};
+use super::{Heap, Id, JoinHandle, Site, budget, cache, delay, waker};
+use crate::base::clock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Task,
     /// A blocking job, which is ready at its first poll.
     Job,
+}
+
+/// What reports say of a G, kept by those who may outlive it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Label {
+    pub(crate) id: Id,
+    pub(crate) site: Site,
 }
 
 /// Makes a G. It runs once the caller has queued the `Runnable`.
@@ -71,7 +80,7 @@ unsafe fn create_unchecked<F: Future + 'static>(
     unsafe {
         Typed::occupy(g.0, future, site);
         g.header().state.start(kind == Kind::Job);
-        (Runnable(g), JoinHandle::new(g))
+        (Runnable::sampled(g), JoinHandle::new(g))
     }
 }
 
@@ -80,8 +89,8 @@ unsafe fn create_unchecked<F: Future + 'static>(
 #[derive(Clone, Copy)]
 pub(super) struct RawG(pub(super) NonNull<Header>);
 
-// SAFETY: a future that is not `Send` is touched only by its own thread, as `create_local` demands,
-// the state word gives the stage to one thread at a time, and the rest of the header is atomic or constant.
+// SAFETY: a future that is not `Send` is touched only by its own thread, as `create_local` demands.
+// The state word gives the stage to one thread at a time. The header is atomic or constant.
 unsafe impl Send for RawG {}
 // SAFETY: as above.
 unsafe impl Sync for RawG {}
@@ -106,7 +115,7 @@ impl RawG {
     pub(super) unsafe fn discharge(self, duty: Duty) {
         match duty {
             Duty::None => {}
-            Duty::Enqueue => Runnable(self).schedule(),
+            Duty::Enqueue => Runnable::sampled(self).schedule(),
             // SAFETY: the last user of the stage and of the waker slot emptied it.
             Duty::Recycle => cache::recycle(unsafe { FreeCell::new(self.0) }),
         }
@@ -127,7 +136,7 @@ impl RawG {
     #[inline]
     pub(super) unsafe fn replace_join_waker(self, waker: Option<Waker>) -> Option<Waker> {
         // SAFETY: the caller's promise.
-        self.header().join_waker.with_mut(|slot| unsafe { slot.replace(waker) })
+        unsafe { self.header().join_waker.replace(waker) }
     }
 
     /// Cancels whatever G the cell holds, if any.
@@ -135,10 +144,11 @@ impl RawG {
     /// # Safety
     ///
     /// The cell's page stays alive during the call.
-    pub(super) unsafe fn cancel_if_live(cell: NonNull<Header>) {
+    pub(super) unsafe fn cancel_if_live(cell: NonNull<Header>, before: impl FnOnce()) {
         // SAFETY: the header is valid. Seizing makes this thread the runner, a counted reference.
         unsafe {
             if cell.as_ref().state.seize() {
+                before();
                 Self(cell).cancel(Ending::Cancelled);
             }
         }
@@ -202,9 +212,22 @@ pub(crate) enum Next {
 pub(crate) struct Runnable(pub(super) RawG);
 
 impl Runnable {
+    /// For a G that has just become runnable. Now and then it starts a clock on the delay.
     #[inline]
-    pub(crate) fn id(&self) -> Id {
-        self.0.header().id()
+    pub(super) fn sampled(g: RawG) -> Self {
+        #[cold]
+        fn stamp(g: RawG) {
+            g.header().set_wait_word(Word::queued_at(clock::now()));
+        }
+        if delay::is_sampled() {
+            stamp(g);
+        }
+        Self(g)
+    }
+
+    #[inline]
+    pub(crate) fn label(&self) -> Label {
+        Label { id: self.0.header().id(), site: self.0.header().site() }
     }
 
     #[inline]
@@ -240,6 +263,10 @@ impl Runnable {
     pub(crate) fn run(self) -> Next {
         let Some(g) = self.begin() else { return Next::Nothing };
         g.header().id().enter(|| {
+            if let Some(queued_at) = g.header().wait_word().queue_time() {
+                g.heap().delays.record(queued_at);
+            }
+            wait::reset();
             let waker = waker::borrowed(g);
             let mut cx = Context::from_waker(&waker);
             // SAFETY: this thread is the runner, up to the one call that ends each path.
@@ -248,9 +275,10 @@ impl Runnable {
                 if polled != Polled::Pending {
                     return g.finish(polled).map_or(Next::Nothing, Next::Joiner);
                 }
+                g.header().set_wait_word(Word::noted());
                 match g.header().state.end_poll(woke_itself()) {
                     AfterPoll::Park => {}
-                    AfterPoll::Requeue => return Next::Itself(Runnable(g)),
+                    AfterPoll::Requeue => return Next::Itself(Runnable::sampled(g)),
                     AfterPoll::Cancel => g.cancel(Ending::Cancelled),
                 }
             }

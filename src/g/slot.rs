@@ -1,13 +1,15 @@
-//! `Runnable`s in atomics, for the run queues.
+//! Pointers in atomics, behind their real types: for the run queues, and for dumps.
 
 use std::mem::ManuallyDrop;
+use std::panic::Location;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering;
+use std::task::{RawWakerVTable, Waker};
 
-use super::Runnable;
 use super::cell::Header;
 use super::runnable::RawG;
-use crate::base::sync::AtomicPtr;
+use super::{Runnable, Site, waker};
+use crate::base::sync::{AtomicPtr, UnsafeCell};
 
 /// A place for a `Runnable` in a lock-free queue. It does not know whether it is full.
 pub(crate) struct RunnableSlot(AtomicPtr<Header>);
@@ -89,5 +91,60 @@ impl RunnableCell {
 impl Drop for RunnableCell {
     fn drop(&mut self) {
         drop(self.take());
+    }
+}
+
+/// A source location that any thread may read while it changes.
+#[derive(Default)]
+pub(crate) struct SiteSlot(std::sync::atomic::AtomicPtr<Location<'static>>);
+
+impl SiteSlot {
+    #[inline]
+    pub(crate) fn get(&self) -> Option<Site> {
+        // SAFETY: it is null, or came from a `&'static`.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, site: Site) {
+        self.0.store(ptr::from_ref(site).cast_mut(), Ordering::Release);
+    }
+}
+
+/// An `Option<Waker>` in two atomics, so that a dump can see whose it is.
+pub(super) struct WakerSlot {
+    data: std::sync::atomic::AtomicPtr<()>,
+    vtable: std::sync::atomic::AtomicPtr<RawWakerVTable>,
+    /// Lets a loom model check who changes the slot. Otherwise it has no size.
+    access: UnsafeCell<()>,
+}
+
+impl WakerSlot {
+    pub(super) fn new() -> Self {
+        Self { data: Default::default(), vtable: Default::default(), access: UnsafeCell::new(()) }
+    }
+
+    /// # Safety
+    ///
+    /// No other call to this is in progress, and the earlier ones happened before.
+    #[inline]
+    pub(super) unsafe fn replace(&self, waker: Option<Waker>) -> Option<Waker> {
+        self.access.with_mut(|_| {
+            let old = (self.data.load(Ordering::Relaxed), self.vtable.load(Ordering::Relaxed));
+            let (data, vtable) = match waker.map(ManuallyDrop::new) {
+                Some(waker) => (waker.data(), ptr::from_ref(waker.vtable())),
+                None => (ptr::null(), ptr::null()),
+            };
+            self.data.store(data.cast_mut(), Ordering::Relaxed);
+            self.vtable.store(vtable.cast_mut(), Ordering::Relaxed);
+            // SAFETY: these are the two parts of a waker that the slot owned, or else null.
+            unsafe { old.1.as_ref().map(|vtable| Waker::new(old.0, vtable)) }
+        })
+    }
+
+    /// The cell that the waker is for, if it is a G's. It may be out of date or torn.
+    pub(super) fn peek_g(&self) -> Option<*const Header> {
+        let is_a_g = waker::is_own(self.vtable.load(Ordering::Acquire));
+        is_a_g.then(|| self.data.load(Ordering::Acquire).cast_const().cast())
     }
 }

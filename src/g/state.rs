@@ -303,13 +303,24 @@ impl State {
 
     #[inline]
     pub(super) fn status(&self) -> Status {
-        match self.0.load(Acquire) {
+        self.status_and_wakers().0
+    }
+
+    pub(super) fn waits_with_one_waker_and_a_joiner(&self) -> bool {
+        self.0.load(Acquire) & (QUEUED | RUNNING | DEAD | JOIN_WAKER | WAKERS) == JOIN_WAKER | WAKER
+    }
+
+    #[inline]
+    pub(super) fn status_and_wakers(&self) -> (Status, u64) {
+        let word = self.0.load(Acquire);
+        let status = match word {
             word if word & DEAD != 0 => Status::Dead,
             word if word & (RUNNING | JOB) == RUNNING | JOB => Status::Syscall,
             word if word & RUNNING != 0 => Status::Running,
             word if word & QUEUED != 0 => Status::Runnable,
             _ => Status::Waiting,
-        }
+        };
+        (status, word / WAKER)
     }
 }
 

@@ -22,17 +22,21 @@ pub(super) fn borrowed(g: RawG) -> ManuallyDrop<Waker> {
     ManuallyDrop::new(unsafe { Waker::new(g.0.as_ptr().cast(), &VTABLE) })
 }
 
+#[inline]
+pub(super) fn is_own(vtable: *const RawWakerVTable) -> bool {
+    ptr::eq(vtable, &VTABLE)
+}
+
 /// Wakes a joiner. One that is a G of `heap` is left to the caller to queue.
 #[inline]
 pub(super) fn wake_joiner(joiner: Waker, heap: *const Heap) -> Option<Runnable> {
-    let is_a_g = ptr::eq(joiner.vtable(), &VTABLE);
-    if !is_a_g || !ptr::eq(&**cell(joiner.data()).heap(), heap) {
+    if !is_own(joiner.vtable()) || !ptr::eq(&**cell(joiner.data()).heap(), heap) {
         contain(|| joiner.wake());
         return None;
     }
     let g = cell(ManuallyDrop::new(joiner).data());
     match g.header().state.wake() {
-        Duty::Enqueue => return Some(Runnable(g)),
+        Duty::Enqueue => return Some(Runnable::sampled(g)),
         // SAFETY: the duty is this cell's.
         duty => unsafe { g.discharge(duty) },
     }

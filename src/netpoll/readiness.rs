@@ -14,6 +14,7 @@ use slab::Slab;
 
 use super::{Interest, Ready, shut_down};
 use crate::base::sync::{AtomicU64, Mutex};
+use crate::g;
 
 /// The word is a `Ready` in the low bits, then these two flags, which stay set, then the tick.
 const OBSTRUCTED: u64 = 1 << 6;
@@ -150,6 +151,10 @@ impl Readiness {
             return Poll::Ready(ready);
         }
         std::mem::swap(slot(&mut waiters), &mut waker);
+        g::wait::note(
+            if interest == Interest::WRITABLE { g::Wait::SocketWrite } else { g::Wait::SocketRead },
+            None,
+        );
         Poll::Pending
     }
 

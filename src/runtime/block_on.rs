@@ -64,7 +64,7 @@ impl Signal {
                             "deadlock: every task waits, no timer, socket or blocking job can wake \
                              one, and no thread has for {DEADLOCK_PATIENCE:?}. Besides the \
                              block_on future, these wait:\n{}",
-                            sched.heap.list(|_| true)
+                            sched.dump()
                         );
                     }
                 }

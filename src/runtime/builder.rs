@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::reporter::{self, BlockingCallback};
 use super::{Handle, Runtime, env};
-use crate::sched::{MAX_PROCS, Sched, ThreadOptions};
+use crate::sched::{BlockingReport, MAX_PROCS, Sched, ThreadOptions};
 
 /// Of each kind: far more than the cores, far fewer than would exhaust the system.
 const DEFAULT_THREAD_CAP: usize = 512;
@@ -31,6 +32,7 @@ pub struct Builder {
     max_retaken_threads: usize,
     keep_alive: Duration,
     threads: ThreadOptions,
+    on_blocking: Option<BlockingCallback>,
 }
 
 impl Builder {
@@ -45,6 +47,7 @@ impl Builder {
             max_retaken_threads: DEFAULT_THREAD_CAP,
             keep_alive: DEFAULT_KEEP_ALIVE,
             threads: ThreadOptions::default(),
+            on_blocking: None,
         }
     }
 
@@ -116,7 +119,7 @@ impl Builder {
     }
 
     /// Runs `hook` first on each thread that runs tasks, jobs or their destructors.
-    /// If it panics, the thread goes on.
+    /// If it panics, the thread goes on. Keep it short: tasks may be waiting for that thread.
     pub fn on_thread_start(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
         self.threads.on_start = Some(Arc::new(hook));
         self
@@ -125,6 +128,30 @@ impl Builder {
     /// Runs `hook` last on each such thread.
     pub fn on_thread_stop(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
         self.threads.on_stop = Some(Arc::new(hook));
+        self
+    }
+
+    /// Calls `callback` about each poll that holds its thread for `threshold` or longer without
+    /// having said so through `block_in_place`. `GPM_DEBUG=blocking=10` prints the same reports.
+    ///
+    /// It is called when the poll has ended, and once before that if the poll lasts a second. It
+    /// runs on a thread of its own; if it falls thousands of reports behind, further ones are
+    /// dropped. A `current_thread` runtime has no sysmon, and makes no reports.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let runtime = gpm::runtime::Builder::new()
+    ///     .on_blocking(Duration::from_millis(10), |report| eprintln!("{report}"))
+    ///     .build()?;
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn on_blocking(
+        &mut self,
+        threshold: Duration,
+        callback: impl Fn(&BlockingReport) + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.on_blocking = Some((threshold, Arc::new(callback)));
         self
     }
 
@@ -142,6 +169,7 @@ impl Builder {
             return Err(invalid(format!("procs({procs}): {reason}")));
         }
         env::seed()?;
+        let switches = env::debug()?;
         let procs = self.procs.or(env::max_procs()?).unwrap_or_else(|| {
             std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_PROCS)
         });
@@ -160,12 +188,19 @@ impl Builder {
         };
         let handle = Handle::new(sched, self.max_blocking_threads);
         // Made first, so that its drop ends the threads that did start.
-        let runtime = Runtime { handle: handle.clone(), patience: Duration::MAX };
+        let mut runtime =
+            Runtime { handle: handle.clone(), patience: Duration::MAX, reporter: None };
         let enter = Box::new(move |body: &mut dyn FnMut()| {
             let _entered = handle.enter();
             body();
         });
-        runtime.handle.sched().start(ps, self.threads.clone(), enter).map_err(|cause| {
+        let sched = runtime.handle.sched();
+        sched.threads.open(self.threads.clone(), enter);
+        let (reporter, watch) =
+            reporter::start(&runtime.handle, switches, self.on_blocking.clone())
+                .inspect_err(|_| sched.threads.close())?;
+        runtime.reporter = reporter;
+        sched.start(ps, watch).map_err(|cause| {
             io::Error::new(cause.kind(), format!("could not start a thread: {cause}"))
         })?;
         Ok(runtime)

@@ -1,6 +1,7 @@
 //! The `GPM_*` variables. Spaces around a value are ignored, and an empty one counts as unset.
 
 use std::io;
+use std::time::Duration;
 
 use super::builder::invalid;
 use crate::sched::MAX_PROCS;
@@ -14,6 +15,36 @@ pub(super) fn seed() -> io::Result<Option<u64>> {
     read("GPM_SEED", format_args!("a whole number from 0 to {}", u64::MAX), |text| {
         text.parse().ok()
     })
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct DebugSwitches {
+    pub(super) schedtrace: Option<Duration>,
+    pub(super) blocking: Option<Duration>,
+    pub(super) sigquit: bool,
+}
+
+pub(super) fn debug() -> io::Result<DebugSwitches> {
+    let allowed = format_args!(
+        "a comma-separated list of schedtrace=<milliseconds>, blocking=<milliseconds> and \
+         sigquit=1, where 0 means off"
+    );
+    let parse = |text: &str| {
+        let mut switches = DebugSwitches::default();
+        for switch in text.split(',').filter(|switch| !switch.trim().is_empty()) {
+            let (name, value) = switch.split_once('=')?;
+            let value = value.trim().parse().ok()?;
+            let time = (value > 0).then(|| Duration::from_millis(value));
+            match name.trim() {
+                "schedtrace" => switches.schedtrace = time,
+                "blocking" => switches.blocking = time,
+                "sigquit" if value <= 1 => switches.sigquit = value == 1,
+                _ => return None,
+            }
+        }
+        Some(switches)
+    };
+    Ok(read("GPM_DEBUG", allowed, parse)?.unwrap_or_default())
 }
 
 fn read<T>(

@@ -11,8 +11,8 @@ use super::builder::{check_procs, invalid};
 use super::context::Current;
 use super::{EnterGuard, block_on, box_if_large, context};
 use crate::blocking::Pool;
-use crate::g::{self, JoinHandle, Kind, Runnable, budget};
-use crate::sched::{self, Sched};
+use crate::g::{self, Dump, JoinHandle, Kind, Runnable, budget};
+use crate::sched::{self, Metrics, Sched};
 
 /// A reference to a [`Runtime`](super::Runtime) that can be cloned and sent anywhere.
 ///
@@ -72,6 +72,30 @@ impl Handle {
     /// The number of Ps.
     pub fn procs(&self) -> usize {
         self.0.sched.procs()
+    }
+
+    /// What each task is doing and waiting for.
+    ///
+    /// It reads recorded state and polls nothing, so it works from any thread, while tasks start
+    /// and end and while every P is stuck.
+    ///
+    /// ```
+    /// let runtime = gpm::runtime::Runtime::new()?;
+    /// let task = runtime.spawn(std::future::pending::<()>());
+    /// let dump = runtime.handle().dump();
+    /// assert_eq!(dump.tasks()[0].id(), task.id());
+    /// println!("{dump}");
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn dump(&self) -> Dump {
+        self.0.sched.dump()
+    }
+
+    /// The runtime's counters and gauges. It counts the live tasks one by one, which takes some
+    /// milliseconds for a million of them.
+    pub fn metrics(&self) -> Metrics {
+        let (blocking_threads, blocking_queue_depth) = self.0.pool.load();
+        Metrics { blocking_threads, blocking_queue_depth, ..self.0.sched.metrics() }
     }
 
     /// Changes the number of Ps, as Go's `GOMAXPROCS(n)` does, and gives the previous number.

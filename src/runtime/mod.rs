@@ -10,6 +10,7 @@ pub(crate) mod context;
 pub(crate) mod entry;
 mod env;
 mod handle;
+mod reporter;
 
 use std::fmt;
 use std::time::Duration;
@@ -61,6 +62,7 @@ pub struct Runtime {
     handle: Handle,
     /// How long the drop waits.
     patience: Duration,
+    reporter: Option<reporter::Inbox>,
 }
 
 impl Runtime {
@@ -118,6 +120,7 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
+        self.reporter = None;
         self.handle.close();
         self.handle.sched().join(self.patience);
     }

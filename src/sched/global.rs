@@ -38,6 +38,10 @@ impl GlobalQueue {
         self.spilled_len() == 0 && self.injected.is_empty()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.spilled_len() + self.injected.len()
+    }
+
     /// Whether a taker would be at the heels of whoever fills the queue.
     pub(super) fn is_shallow(&self) -> bool {
         self.spilled_len() == 0 && self.injected.len() < SHALLOW

@@ -121,7 +121,7 @@ pub(super) struct Awakening {
     /// Too few Ps were idle.
     pub(super) was_roused: bool,
     /// Or an idle runtime has no poller. Either way sysmon is to summon an M.
-    pub(super) thread_was_refused: bool,
+    pub(super) is_short_of_ms: bool,
 }
 
 impl Idle {
@@ -394,7 +394,7 @@ impl Idle {
         }
         let was_roused = was_roused(&lists);
         lists.sysmon_wakes_below = 0;
-        Awakening { was_roused, thread_was_refused: std::mem::take(&mut lists.short_of_ms) }
+        Awakening { was_roused, is_short_of_ms: std::mem::take(&mut lists.short_of_ms) }
     }
 
     /// Tells every sleeper, now and later, to exit.

@@ -49,7 +49,8 @@ impl M<'_> {
     /// `None` if the P was lost meanwhile.
     #[inline]
     fn poll(&mut self, p: OwnedP, g: Runnable) -> Option<OwnedP> {
-        let (mut p, next) = seat::lend(self.sched, p.lend(Some(g.id())), || g.run());
+        p.shared().counters.polls.add(1);
+        let (mut p, next) = seat::lend(self.sched, p.lend(Some(g.label())), || g.run());
         match (next, &mut p) {
             (Next::Nothing, _) => {}
             // A G that was awaited straight after its spawn is like a call, and this is its return.
@@ -92,6 +93,7 @@ impl M<'_> {
     #[cold]
     fn give_up(&mut self, p: OwnedP) -> Option<OwnedP> {
         let sched = self.sched;
+        p.shared().counters.parks.add(1);
         let was_spinning = self.search.abandon();
         let (bed, summons) =
             sched.idle.give_up(&self.mailbox, p, was_spinning, || sched.has_work());

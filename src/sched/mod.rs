@@ -3,9 +3,11 @@
 //! [`search`] is the policy. The protocols that it rests on are in [`p`] (who owns a P), [`ring`]
 //! (stealing) and [`idle`] (sleeping and waking).
 
+mod blockers;
 mod global;
 mod idle;
 mod m;
+mod metrics;
 #[allow(unsafe_code)]
 mod p;
 mod pace;
@@ -35,10 +37,13 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+pub use blockers::BlockingReport;
+pub(crate) use blockers::BlockingWatch;
+pub use metrics::Metrics;
 pub(crate) use seat::block_in_place;
 pub(crate) use solo::{DEADLOCK_PATIENCE, Driver};
 pub(crate) use table::MAX_PROCS;
-pub(crate) use threads::{Enter, Role, ThreadOptions, Threads};
+pub(crate) use threads::{Role, ThreadOptions, Threads};
 
 use crate::base::clock::{NEVER, Nanos};
 use crate::base::random;
@@ -49,7 +54,9 @@ use crate::sys;
 use crate::timer::{Timer, Timers};
 use global::GlobalQueue;
 use idle::{Idle, Mail, Mailbox, Summons};
+use metrics::Records;
 use p::{OwnedP, P};
+use shutdown::Reaping;
 use solo::Solo;
 use strays::Strays;
 use table::Table;
@@ -65,10 +72,11 @@ pub(crate) struct Sched {
     global: GlobalQueue,
     idle: Idle,
     strays: CachePadded<Strays>,
-    retakes: bool,
+    records: Records,
     /// Whether an M has looked at the sockets since sysmon's last tick.
     was_polled: CachePadded<AtomicBool>,
     closed: AtomicBool,
+    reaping: Reaping,
     solo: Option<Solo>,
 }
 
@@ -118,9 +126,10 @@ impl Sched {
             global: GlobalQueue::default(),
             idle: Idle::new(procs),
             strays: CachePadded::new(Strays::new(max_retaken)),
-            retakes: max_retaken > 0,
+            records: Records::default(),
             was_polled: CachePadded::default(),
             closed: AtomicBool::new(false),
+            reaping: Reaping::default(),
             solo,
         }))
     }
@@ -136,18 +145,19 @@ impl Sched {
     pub(crate) fn start(
         self: &Arc<Self>,
         Unstarted(ps): Unstarted,
-        options: ThreadOptions,
-        enter: Enter,
+        watch: Option<BlockingWatch>,
     ) -> io::Result<()> {
-        self.threads.open(options, enter);
         if self.is_solo() {
             return Ok(());
         }
         let sched = Arc::clone(self);
-        self.threads.spawn(Role::Sysmon, move || {
-            sys::precisely(|| sysmon::run(&sched));
-            sched.serve_during_grace();
-        })?;
+        self.threads
+            .spawn(Role::Sysmon, move || {
+                sys::precisely(|| sysmon::run(&sched, watch));
+                sched.serve_during_grace();
+            })
+            // It is sysmon that would close them.
+            .inspect_err(|_| self.threads.close())?;
         ps.into_iter().try_for_each(|p| self.start_m(p))
     }
 

@@ -14,9 +14,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::global::GlobalQueue;
+use super::metrics::Counters;
 use super::ring::Ring;
 use crate::base::sync::{AtomicBool, AtomicU64};
-use crate::g::{Id, Runnable, RunnableCell};
+use crate::g::{Id, Label, Runnable, RunnableCell, SiteSlot};
 use crate::sys::ThreadProbe;
 use crate::timer::Timers;
 
@@ -32,18 +33,20 @@ pub(super) struct P {
     next: RunnableCell,
     /// The G and the thread of the current loan.
     running: AtomicU64,
+    site: SiteSlot,
     thread: AtomicU64,
     /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
     nudged: AtomicBool,
     /// The M still counts as a spinner. Whoever clears this ends that.
     grazing: AtomicBool,
+    pub(super) counters: Counters,
     pub(super) index: usize,
     pub(super) timers: Arc<Timers>,
     ring: Ring,
 }
 
 /// Names one loan of one P.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct LoanId {
     p: usize,
     tick: u64,
@@ -54,7 +57,7 @@ pub(super) struct LoanId {
 pub(super) struct Sighting {
     pub(super) loan: LoanId,
     pub(super) is_lent: bool,
-    pub(super) running: Option<Id>,
+    pub(super) running: Option<Label>,
     pub(super) thread: ThreadProbe,
 }
 
@@ -93,7 +96,9 @@ impl P {
         Sighting {
             loan: LoanId { p: self.index, tick: word & !LENT },
             is_lent: word & LENT != 0,
-            running: Id::from_bits(self.running.load(Relaxed)),
+            running: Id::from_bits(self.running.load(Relaxed))
+                .zip(self.site.get())
+                .map(|(id, site)| Label { id, site }),
             thread: ThreadProbe::from_bits(self.thread.load(Relaxed)),
         }
     }
@@ -121,6 +126,8 @@ impl OwnedP {
             word: AtomicU64::new(0),
             next: RunnableCell::new(),
             running: AtomicU64::new(0),
+            site: SiteSlot::default(),
+            counters: Counters::default(),
             thread: AtomicU64::new(0),
             nudged: AtomicBool::new(false),
             grazing: AtomicBool::new(false),
@@ -189,14 +196,21 @@ impl OwnedP {
             return 0;
         }
         // SAFETY: just checked, and nobody else can push meanwhile.
-        unsafe { self.p.ring.steal_half(&victim.ring) }
+        let stolen = unsafe { self.p.ring.steal_half(&victim.ring) };
+        if stolen > 0 {
+            self.p.counters.steals.add(stolen);
+        }
+        stolen
     }
 
     /// Lends the P for the time that user code runs.
     #[inline]
-    pub(super) fn lend(mut self, running: Option<Id>) -> LentP {
+    pub(super) fn lend(mut self, running: Option<Label>) -> LentP {
         self.tick += TICK;
-        self.p.running.store(Id::to_bits(running), Relaxed);
+        self.p.running.store(Id::to_bits(running.map(|g| g.id)), Relaxed);
+        if let Some(g) = running {
+            self.p.site.set(g.site);
+        }
         self.p.word.store(self.tick | LENT, Release);
         LentP(self)
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Sched;
 use super::p::{LentP, LoanId, OwnedP};
-use crate::g::{self, Runnable};
+use crate::g::{self, Label, Runnable};
 use crate::sys::ThreadProbe;
 use crate::timer::Timers;
 
@@ -21,7 +21,7 @@ struct Seat {
     /// The P, while user code runs with one.
     lent: Cell<Option<LentP>>,
     /// The loan that `block_in_place` ended, until the poll has a P again or is over.
-    given_up: Cell<Option<LoanId>>,
+    given_up: Cell<Option<(LoanId, Option<Label>)>>,
     is_blocking: Cell<bool>,
 }
 
@@ -68,12 +68,15 @@ impl Seat {
         let sched = self.sched.borrow();
         let sched = sched.as_ref().filter(|_| !self.is_blocking.get())?;
         if let Some(p) = self.lent.take() {
-            self.given_up.set(Some(p.loan()));
-            if let Ok(p) = p.reclaim() {
+            let loan = p.loan();
+            let p = p.reclaim().ok();
+            self.given_up.set(Some((loan, p.as_ref().and_then(|p| p.shared().sight().running))));
+            if let Some(p) = p {
                 sched.hand_off(p);
             }
         }
-        sched.strays.declare(self.given_up.get()?, g::try_id());
+        let (loan, running) = self.given_up.get()?;
+        self.given_up.set(Some((loan, sched.strays.declare(loan, running))));
         self.is_blocking.set(true);
         Some(())
     }
@@ -81,13 +84,14 @@ impl Seat {
     /// Takes an idle P if there is one; else the rest of the poll goes without.
     fn resume(&self) {
         self.is_blocking.set(false);
-        let (Some(sched), Some(loan)) = (&*self.sched.borrow(), self.given_up.get()) else {
+        let (Some(sched), Some((loan, running))) = (&*self.sched.borrow(), self.given_up.get())
+        else {
             return;
         };
         sched.strays.remove(loan);
         if let Some(mut p) = sched.idle.acquire() {
             p.run_on(ThreadProbe::current());
-            self.put(p.lend(g::try_id()));
+            self.put(p.lend(running));
             self.given_up.set(None);
         }
     }

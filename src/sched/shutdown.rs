@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
+use super::metrics::Counter;
 use super::{Role, Sched, block_in_place};
 use crate::base::sync::fence;
 use crate::base::{clock, wake_all};
@@ -24,6 +25,16 @@ const GRACE_TICK: Duration = Duration::from_micros(500);
 /// A wait longer than this looks like a hang, so it is explained.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// How long one G's destructors may hold up the cancelling of the others.
+const REAPER_STALL: Duration = Duration::from_millis(20);
+
+#[derive(Default)]
+pub(super) struct Reaping {
+    /// Changes whenever a reaper starts on a G.
+    begun: Counter,
+    is_done: std::sync::atomic::AtomicBool,
+}
+
 impl Sched {
     /// Starts the shutdown, and returns at once.
     pub(crate) fn close(self: &Arc<Self>) {
@@ -39,7 +50,6 @@ impl Sched {
         });
         self.closed.store(true, Relaxed);
         self.summon(self.idle.close());
-        self.threads.close();
         drop(go);
         if reaper.is_err() {
             self.reap();
@@ -66,7 +76,8 @@ impl Sched {
         // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
         fence(SeqCst);
         self.heap.close();
-        self.heap.cancel_all();
+        self.heap.cancel_all(|| self.reaping.begun.add(1));
+        self.reaping.is_done.store(true, Relaxed);
         self.global.clear();
         if let Some(solo) = &self.solo {
             solo.clear();
@@ -74,16 +85,34 @@ impl Sched {
     }
 
     /// sysmon's last task.
-    pub(super) fn serve_during_grace(&self) {
+    pub(super) fn serve_during_grace(self: &Arc<Self>) {
         let started = Instant::now();
         let mut woken = Vec::new();
+        let mut progress = (self.reaping.begun.get(), started);
         while !self.threads.wait_until(1, GRACE_TICK) && started.elapsed() < GRACE {
+            self.relieve_reaper(&mut progress);
             self.netpoll.poll_now(&mut woken);
             let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
             self.fire_timers(now, &mut woken);
             wake_all(&mut woken);
         }
+        self.threads.close();
         self.close_events();
+    }
+
+    /// A destructor may be waiting for another G to be cancelled, as a scoped task's does. The walk
+    /// is safe to repeat, so another thread starts it again.
+    fn relieve_reaper(self: &Arc<Self>, (seen, since): &mut (u64, Instant)) {
+        let has_stalled = self.reaping.begun.get() == *seen;
+        if has_stalled && (since.elapsed() < REAPER_STALL || self.reaping.is_done.load(Relaxed)) {
+            return;
+        }
+        (*seen, *since) = (self.reaping.begun.get(), Instant::now());
+        if has_stalled {
+            let sched = Arc::clone(self);
+            // If the OS refuses, the next stall tries again.
+            let _ = self.threads.spawn(Role::Reaper, move || sched.reap());
+        }
     }
 
     fn close_events(&self) {
@@ -111,11 +140,13 @@ impl Sched {
     }
 
     fn report_stragglers(&self) {
-        let mut running = self.heap.list(|g| matches!(g, Status::Running | Status::Syscall));
-        if running.is_empty() {
-            running += "  a thread hook or a waker that has not returned\n";
-        }
-        let report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for:\n{running}");
+        let mut running = self.dump();
+        running.tasks.retain(|task| matches!(task.status, Status::Running | Status::Syscall));
+        let mut report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for ");
+        report += &match running.tasks.len() {
+            0 => "a thread hook, a callback or a waker that has not returned\n".to_owned(),
+            _ => format!("these:\n{running}"),
+        };
         // A closed stderr must not turn a slow shutdown into a panic.
         let _ = std::io::stderr().write_all(report.as_bytes());
     }

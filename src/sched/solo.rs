@@ -73,6 +73,14 @@ impl Solo {
         }
     }
 
+    /// The Gs in the queue, unless another thread has it.
+    pub(super) fn queued(&self, sched: &Sched) -> usize {
+        let parked = self.depot.lock().parked.as_ref().map(|(queue, _)| queue.len());
+        parked
+            .or_else(|| with_driven(&sched.heap, |own| own.queue.len() + own.yielded.len()))
+            .unwrap_or(0)
+    }
+
     pub(super) fn clear(&self) {
         if let Some((queue, _)) = &mut self.depot.lock().parked {
             *queue = VecDeque::new();
@@ -222,12 +230,17 @@ impl Driver<'_> {
         })
     }
 
+    fn poll(&self, g: Runnable) -> Next {
+        self.sched.ps[0].counters.polls.add(1);
+        g.run()
+    }
+
     fn run_batch(&mut self) {
         self.gather();
 
         for _ in 0..BATCH {
             let Some(g) = self.queue(VecDeque::pop_front) else { break };
-            match g.run() {
+            match self.poll(g) {
                 Next::Nothing => {}
                 Next::Joiner(g) => self.queue(|queue| queue.push_back(g)),
                 Next::Itself(g) => self.driven(|driven| driven.yielded.push(g)),
@@ -243,7 +256,7 @@ impl Driver<'_> {
         }
         let pick = random::below(candidates);
         let Some(g) = self.queue(|queue| queue.swap_remove_back(pick)) else { return true };
-        if let Next::Itself(g) | Next::Joiner(g) = g.run() {
+        if let Next::Itself(g) | Next::Joiner(g) = self.poll(g) {
             self.queue(|queue| queue.push_back(g));
         }
         false
@@ -287,6 +300,7 @@ impl Driver<'_> {
                 }
                 let deadline = || solo.clock.to_real(sched.earliest_timer()).min(verdict);
                 let is_roused = || has_work() || !solo.is_waiting.load(Relaxed);
+                sched.ps[0].counters.parks.add(1);
                 sched.netpoll.wait(is_roused, deadline, &mut self.woken);
             }
             solo.is_waiting.store(false, Relaxed);

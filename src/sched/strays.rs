@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::p::{LoanId, OwnedP, P, Sighting};
 use crate::base::sync::Mutex;
-use crate::g::Id;
+use crate::g::{Id, Label};
 use crate::sys::ThreadProbe;
 
 /// Strays asked afresh, at 4 µs each, before a retake. One found asleep may be computing by now.
@@ -37,7 +37,7 @@ enum Cause {
 
 struct Stray {
     loan: LoanId,
-    running: Option<Id>,
+    running: Option<Label>,
     cause: Cause,
 }
 
@@ -97,10 +97,28 @@ impl Strays {
         }
     }
 
-    pub(super) fn declare(&self, loan: LoanId, running: Option<Id>) {
+    /// Gives the G of the loan. The caller need not know it if the P was retaken.
+    pub(super) fn declare(&self, loan: LoanId, running: Option<Label>) -> Option<Label> {
         let mut list = self.list.lock();
-        list.retain(|stray| stray.loan != loan);
+        let retaken = list.extract_if(.., |stray| stray.loan == loan).next();
+        let running = running.or(retaken.and_then(|stray| stray.running));
         list.push(Stray { loan, running, cause: Cause::Declared });
+        running
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.list.lock().len()
+    }
+
+    /// The polls that go on after a retake, and what each was last found doing.
+    pub(super) fn retaken(&self) -> Vec<(Sighting, Activity)> {
+        let sight = |&Stray { loan, running, cause }: &Stray| match cause {
+            Cause::Retaken(thread, doing) => {
+                Some((Sighting { loan, is_lent: true, running, thread }, doing))
+            }
+            Cause::Declared => None,
+        };
+        self.list.lock().iter().filter_map(sight).collect()
     }
 
     #[cold]
@@ -110,7 +128,7 @@ impl Strays {
 
     pub(super) fn is_in_syscall(&self, id: Id) -> bool {
         self.list.lock().iter().any(|stray| {
-            stray.running == Some(id)
+            stray.running.is_some_and(|g| g.id == id)
                 && matches!(stray.cause, Cause::Declared | Cause::Retaken(_, Activity::Asleep))
         })
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use super::Sched;
+use super::blockers::{Blockers, BlockingWatch};
 use super::p::{LoanId, P, Sighting};
 use super::rhythm::{Finding, Rhythm};
 use super::strays::Activity;
@@ -25,23 +26,29 @@ struct Sysmon<'s> {
     seen: Vec<(LoanId, Nanos)>,
     probe_cursor: usize,
     woken: Vec<Waker>,
+    blockers: Option<Blockers>,
 }
 
 /// Watches until the runtime is closed.
-pub(super) fn run(sched: &Sched) {
-    let mut sysmon = Sysmon { sched, seen: Vec::new(), probe_cursor: 0, woken: Vec::new() };
+pub(super) fn run(sched: &Sched, watch: Option<BlockingWatch>) {
+    let blockers = watch.map(Blockers::new);
+    let mut sysmon =
+        Sysmon { sched, seen: Vec::new(), probe_cursor: 0, woken: Vec::new(), blockers };
     let mut rhythm = Rhythm::new();
     while !sched.is_closed() {
         let (timeout, wake_below) = rhythm.sleep();
         let awakening = sched.idle.sysmon_sleep(timeout, wake_below);
-        if awakening.thread_was_refused {
+        if awakening.is_short_of_ms {
             sched.notify();
         }
         let mut finding = sysmon.tick();
-        if sched.idle.busy_ps() > 0 || awakening.thread_was_refused {
+        if sched.idle.busy_ps() > 0 || awakening.is_short_of_ms {
             finding = finding.max(Finding::Busy);
         }
         rhythm.advance(finding, awakening.was_roused);
+    }
+    if let Some(blockers) = &mut sysmon.blockers {
+        blockers.settle(clock::now());
     }
 }
 
@@ -62,18 +69,27 @@ impl Sysmon<'_> {
                 finding = finding.max(Finding::WasBusy);
                 p.nudge();
             } else if sighting.is_lent {
-                let stuck_for = now - *since;
+                let since = *since;
                 any_stuck = true;
-                finding = finding.max(self.relieve(p, sighting, stuck_for));
+                finding = finding.max(self.relieve(p, sighting, since, now));
             }
         }
         if !sched.idle.has_poller() {
             self.stand_in_for_poller(now, any_stuck);
         }
+        if let Some(blockers) = &mut self.blockers {
+            sched.strays.probe_some(&mut self.probe_cursor);
+            for (poll, activity) in sched.strays.retaken() {
+                blockers.see(poll, activity, now, now);
+            }
+            if blockers.settle(now) {
+                finding = finding.max(Finding::Busy);
+            }
+        }
         finding
     }
 
-    fn relieve(&mut self, p: &Arc<P>, sighting: Sighting, stuck_for: Nanos) -> Finding {
+    fn relieve(&mut self, p: &Arc<P>, sighting: Sighting, since: Nanos, now: Nanos) -> Finding {
         let sched = self.sched;
         p.nudge();
         sched.end_grazing(p);
@@ -85,17 +101,23 @@ impl Sysmon<'_> {
             // A G that yields wakes nobody, and another may have gone ahead of it.
             sched.notify();
         }
-        if !sched.retakes {
-            return Finding::Busy;
-        }
         let activity = Activity::of(sighting.thread);
-        if activity == Activity::Computing && (stuck_for < SLICE || !self.is_p_wanted(p)) {
+        if let Some(blockers) = &mut self.blockers {
+            blockers.see(sighting, activity, since, now);
+        }
+        let is_overdue = now - since >= SLICE;
+        if activity == Activity::Computing && !(is_overdue && self.is_p_wanted(p)) {
             return Finding::Busy;
         }
         sched.strays.probe_some(&mut self.probe_cursor);
         let Some(p) = sched.strays.retake(p, sighting, activity, sched.procs()) else {
+            if is_overdue {
+                // The P stays stuck, and the other Ps may never run dry and come to steal.
+                sched.evacuate(p);
+            }
             return Finding::Busy;
         };
+        sched.records.count_retake(sighting.running.map(|g| g.site));
         sched.hand_off(p);
         Finding::Retook
     }

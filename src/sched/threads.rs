@@ -35,8 +35,8 @@ pub(crate) enum Role {
     M,
     Blocking,
     Reaper,
-    /// It runs no task, so the options are not for it.
     Sysmon,
+    Reporter,
 }
 
 impl Role {
@@ -46,7 +46,13 @@ impl Role {
             Self::Blocking => "gpm-blocking",
             Self::Reaper => "gpm-shutdown",
             Self::Sysmon => "gpm-sysmon",
+            Self::Reporter => "gpm-reporter",
         }
+    }
+
+    /// The options are only for threads that do.
+    fn runs_tasks(self) -> bool {
+        !matches!(self, Self::Sysmon | Self::Reporter)
     }
 }
 
@@ -68,12 +74,12 @@ struct State {
 }
 
 impl Threads {
-    pub(super) fn open(&self, options: ThreadOptions, enter: Enter) {
+    pub(crate) fn open(&self, options: ThreadOptions, enter: Enter) {
         self.state.lock().setup = Some(Arc::new((options, enter)));
     }
 
     /// Refuses new threads from now on.
-    pub(super) fn close(&self) {
+    pub(crate) fn close(&self) {
         let setup = self.state.lock().setup.take();
         drop(setup);
     }
@@ -87,7 +93,7 @@ impl Threads {
         let mut state = self.state.lock();
         let setup =
             state.setup.clone().ok_or_else(|| io::Error::other("the runtime has shut down"))?;
-        let options = Some(&setup.0).filter(|_| role != Role::Sysmon);
+        let options = Some(&setup.0).filter(|_| role.runs_tasks());
         let name = options.and_then(|options| options.name.clone());
         let mut builder = thread::Builder::new().name(name.unwrap_or_else(|| role.name().into()));
         if let Some(size) = options.and_then(|options| options.stack_size) {
@@ -112,6 +118,10 @@ impl Threads {
         drop(state);
         self.fewer.notify_all();
         join(previous);
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.state.lock().running.len()
     }
 
     pub(super) fn include_caller(&self) -> bool {
@@ -156,7 +166,7 @@ impl Threads {
 
 fn run_with_hooks((options, enter): &(ThreadOptions, Enter), role: Role, body: impl FnOnce()) {
     let call = |hook: &Option<Hook>| {
-        if let Some(hook) = hook.as_ref().filter(|_| role != Role::Sysmon) {
+        if let Some(hook) = hook.as_ref().filter(|_| role.runs_tasks()) {
             contain(|| hook());
         }
     };

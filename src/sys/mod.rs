@@ -4,4 +4,6 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
-pub(crate) use platform::{PollTimer, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority};
+pub(crate) use platform::{
+    PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority,
+};

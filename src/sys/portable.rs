@@ -60,3 +60,12 @@ impl ThreadProbe {
 pub(crate) fn precisely(sleeps: impl FnOnce()) {
     sleeps();
 }
+
+/// Dumps on SIGQUIT are not offered here.
+pub(crate) enum QuitListener {}
+
+impl QuitListener {
+    pub(crate) fn new(_on_quit: impl Fn() + Send + 'static) -> io::Result<Self> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, "GPM_DEBUG=sigquit=1 needs Linux"))
+    }
+}

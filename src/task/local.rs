@@ -21,6 +21,7 @@ use super::guarded::Guarded;
 use crate::base::sync::Mutex;
 use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
 use crate::runtime::{Runtime, box_if_large, context};
+use crate::sched::Sched;
 
 /// Polls before the set gives its own poller a turn.
 const BATCH: usize = 61;
@@ -60,6 +61,8 @@ pub(super) struct Tasks {
     /// Each live task holds a clone.
     census: Rc<()>,
     is_closed: Cell<bool>,
+    /// The runtime whose dumps show these tasks.
+    shown_by: RefCell<Weak<Sched>>,
 }
 
 impl Tasks {
@@ -97,7 +100,14 @@ impl Tasks {
 
     /// Runs a batch, and sees that `cx` is woken when there is more to do.
     fn run(&self, cx: &Context<'_>) {
-        let is_seeded = context::entered().is_some_and(|current| current.sched().is_seeded());
+        let is_seeded = context::entered().is_some_and(|current| {
+            let sched = current.sched();
+            if self.shown_by.borrow().as_ptr() != Arc::as_ptr(sched) {
+                self.shown_by.replace(Arc::downgrade(sched));
+                sched.include_in_dumps(&self.heap);
+            }
+            sched.is_seeded()
+        });
         // Wakes during the batch need not reach the poller: the queue is checked after it.
         drop(self.inbox.poller.take());
         let mut yielded = Vec::new();
@@ -166,7 +176,13 @@ impl LocalSet {
         let inbox = Arc::<Inbox>::default();
         let scheduler: Weak<Inbox> = Arc::downgrade(&inbox);
         let heap = Heap::new(scheduler);
-        Self(Rc::new(Tasks { inbox, heap, census: Rc::new(()), is_closed: Cell::new(false) }))
+        Self(Rc::new(Tasks {
+            inbox,
+            heap,
+            census: Rc::new(()),
+            is_closed: Cell::new(false),
+            shown_by: RefCell::default(),
+        }))
     }
 
     pub(super) fn tasks(&self) -> &Tasks {
@@ -223,7 +239,7 @@ impl Drop for LocalSet {
         let _entered = self.enter();
         self.0.is_closed.set(true);
         self.0.heap.close();
-        self.0.heap.cancel_all();
+        self.0.heap.cancel_all(|| {});
         g::flush_thread_cache(&self.0.heap);
     }
 }

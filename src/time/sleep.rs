@@ -1,13 +1,14 @@
 //! Waiting for a moment to come.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::Instant;
 use crate::base::clock::{self, Nanos};
-use crate::g::{self, budget};
+use crate::g::{self, Site, Wait, budget, wait};
 use crate::runtime::{context, expect_wake_at};
 use crate::timer::Timer;
 
@@ -23,14 +24,16 @@ use crate::timer::Timer;
 /// # });
 /// ```
 #[inline]
+#[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
     sleep_until(Instant::now().saturating_add(duration))
 }
 
 /// Waits until `deadline`. One that has passed is ready at once.
 #[inline]
+#[track_caller]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { deadline, timer: None }
+    Sleep { deadline, timer: None, site: Location::caller() }
 }
 
 /// The future of [`sleep`] and [`sleep_until`]. It is cancel-safe, and dropping it frees its timer.
@@ -46,6 +49,7 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 pub struct Sleep {
     deadline: Instant,
     timer: Option<Timer>,
+    site: Site,
 }
 
 impl Sleep {
@@ -108,6 +112,7 @@ impl Sleep {
                 "a timer was awaited on a gpm runtime that has shut down"
             );
         }
+        wait::note(Wait::Sleep, Some(self.site));
         Poll::Pending
     }
 }

@@ -14,11 +14,13 @@ use crate::g::budget;
 ///
 /// The future is polled first, so one that is ready wins even after the deadline. A poll that
 /// blocks is not interrupted.
+#[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout { future: future.into_future(), deadline: sleep(duration) }
 }
 
 /// As [`timeout`], with a deadline.
+#[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
     Timeout { future: future.into_future(), deadline: sleep_until(deadline) }
 }

@@ -42,6 +42,10 @@ impl Timers {
         self.earliest.load(Relaxed)
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.queue.lock().len()
+    }
+
     /// Changes the queue, and tells the poller if that brought the earliest deadline forward.
     #[inline]
     fn change<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {

@@ -39,6 +39,10 @@ impl Queue {
         self.heap.first().map_or(NEVER, |node| node.deadline)
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.heap.len()
+    }
+
     pub(super) fn close(&mut self) {
         self.closed = true;
     }

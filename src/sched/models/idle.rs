@@ -135,7 +135,7 @@ fn a_grazer_that_blocks_as_sysmon_ends_its_grazing_is_followed_by_a_poller() {
         let blocking = rig.thread(|sched| sched.hand_off(p));
         rig.end_grazing(&rig.ps[0]);
         blocking.join().unwrap();
-        if rig.idle.sysmon_sleep(None, rig.procs()).thread_was_refused {
+        if rig.idle.sysmon_sleep(None, rig.procs()).is_short_of_ms {
             rig.notify();
         }
         assert!(spare.has_mail());
@@ -226,9 +226,9 @@ fn sysmon_hears_of_a_refused_thread() {
         let (rig, [p]) = Rig::new();
         let Summons::NewThread(p) = rig.idle.hand_off(p, || true) else { panic!("no M is asleep") };
         let refusing = rig.thread(|sched| sched.idle.thread_refused(p));
-        let heard_at_once = rig.idle.sysmon_sleep(None, rig.procs()).thread_was_refused;
+        let heard_at_once = rig.idle.sysmon_sleep(None, rig.procs()).is_short_of_ms;
         refusing.join().unwrap();
-        assert!(heard_at_once || rig.idle.sysmon_sleep(None, rig.procs()).thread_was_refused);
+        assert!(heard_at_once || rig.idle.sysmon_sleep(None, rig.procs()).is_short_of_ms);
         assert_eq!((rig.idle.spinning(), rig.idle.idle_ps()), (0, 1));
     });
 }
@@ -241,9 +241,8 @@ fn closing_reaches_every_sleeper_and_every_m_on_its_way_to_sleep() {
             let (rig, [first, second]) = Rig::new();
             let (poller, _) = give_up(&rig, first, false);
             let m = rig.thread(|sched| sched.idle.park(&give_up(sched, second, false).0, None));
-            let sysmon = rig.thread(move |sched| {
-                sched.idle.sysmon_sleep(tick, sched.procs()).thread_was_refused
-            });
+            let sysmon = rig
+                .thread(move |sched| sched.idle.sysmon_sleep(tick, sched.procs()).is_short_of_ms);
             assert!(matches!(rig.idle.close(), Summons::InterruptPoller));
             assert!(matches!(m.join().unwrap(), Mail::Exit));
             assert!(!sysmon.join().unwrap());

@@ -48,7 +48,7 @@ impl Rig {
 
     fn gs(&self, count: usize) -> (Vec<Runnable>, Vec<Id>) {
         let gs: Vec<_> = (0..count).map(|_| self.g()).collect();
-        let ids = gs.iter().map(Runnable::id).collect();
+        let ids = gs.iter().map(|g| g.label().id).collect();
         (gs, ids)
     }
 
@@ -59,7 +59,7 @@ impl Rig {
         }
         taken.extend(std::iter::from_fn(|| self.global.pop_injected()));
         self.global.take_spilled(usize::MAX, |g| taken.push(g));
-        let mut found: Vec<_> = taken.iter().map(Runnable::id).collect();
+        let mut found: Vec<_> = taken.iter().map(|g| g.label().id).collect();
         found.sort();
         if found != made {
             // Dropping a duplicate would abort the run and hide this message.
@@ -81,7 +81,7 @@ impl Drop for Rig {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.heap.close();
-            self.heap.cancel_all();
+            self.heap.cancel_all(|| {});
         }
     }
 }

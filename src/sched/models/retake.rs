@@ -49,7 +49,7 @@ fn a_retake_ends_only_the_loan_that_was_sighted_and_sees_the_pushes_before_it() 
         let (rig, [mut p]) = Rig::new();
         let (gs, made) = rig.gs(2);
         let [before, after] = gs.try_into().ok().unwrap();
-        let running = Some(made[0]);
+        let running = Some(before.label());
         let sysmon = rig.thread(move |sched| {
             let sighting = sched.ps[0].sight();
             let Some(mut p) = sched.ps[0].retake(sighting.loan) else { return Some(after) };
@@ -67,13 +67,13 @@ fn a_retake_ends_only_the_loan_that_was_sighted_and_sees_the_pushes_before_it() 
 fn a_poll_that_ends_as_it_is_retaken_leaves_no_stray() {
     loom::model(|| {
         let (rig, [p]) = Rig::new();
-        let id = rig.g().id();
-        let lent = p.lend(Some(id));
+        let label = rig.g().label();
+        let lent = p.lend(Some(label));
         let sighting = rig.ps[0].sight();
         let m =
             rig.thread(|sched| lent.reclaim().map_err(|loan| sched.strays.remove(loan)).is_ok());
         let is_retaken = rig.strays.retake(&rig.ps[0], sighting, Activity::Asleep, 1).is_some();
         assert_ne!(m.join().unwrap(), is_retaken);
-        assert!(!rig.strays.is_in_syscall(id));
+        assert!(!rig.strays.is_in_syscall(label.id));
     });
 }

@@ -92,14 +92,14 @@ fn a_g_rescued_from_the_lifo_slot_is_whole_and_is_not_also_displaced() {
         // Running it reads the cell, which only the slot's ordering has made visible.
         let sysmon = rig.thread(|sched| {
             let rescued = sched.ps[0].take_next()?;
-            let id = rescued.id();
+            let id = rescued.label().id;
             assert!(matches!(rescued.run(), Next::Nothing));
             Some(id)
         });
         let mut made = Vec::new();
         for _ in 0..2 {
             let g = rig.g();
-            made.push(g.id());
+            made.push(g.label().id);
             owner.push_next(g, &rig.global);
         }
         let rescued = sysmon.join().unwrap();

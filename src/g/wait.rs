@@ -1,0 +1,149 @@
+//! What a G waits for, as gpm's own futures report it during a poll.
+//!
+//! The first report of a poll is kept, in one word: a kind in the top byte, and below it the
+//! address of a source location or the id of a joined G. While the G is queued instead, the word
+//! may hold the time at which that began (see [`super::delay`]).
+
+use std::cell::Cell;
+use std::fmt;
+use std::panic::Location;
+use std::ptr;
+
+use super::Id;
+use crate::base::clock::Nanos;
+use crate::base::sync::per_thread;
+
+pub(crate) type Site = &'static Location<'static>;
+
+const KIND_SHIFT: u32 = 56;
+const PAYLOAD: u64 = (1 << KIND_SHIFT) - 1;
+/// A later future in the same poll waits too.
+const AND_MORE: u64 = 1 << 62;
+const QUEUED_AT: u64 = 1 << 63;
+const JOIN: u64 = 63;
+
+per_thread! {
+    static NOTED: Cell<u64> = Cell::new(0);
+}
+
+/// What a waiting task waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Wait {
+    /// A future that is not gpm's.
+    Other,
+    /// A sleep, a timeout or an interval.
+    Sleep,
+    /// Data or a connection on a socket, pipe or other descriptor.
+    SocketRead,
+    /// Room to write on one, or a connection to complete.
+    SocketWrite,
+    /// A value from a channel.
+    ChannelReceive,
+    /// Room in a channel, or a receiver.
+    ChannelSend,
+    /// A `WaitGroup` to reach zero.
+    WaitGroup,
+    /// Any task of a `JoinSet` to end.
+    JoinSet,
+    /// A child process to exit.
+    Child,
+    /// A signal.
+    Signal,
+    /// The end of this task or blocking job.
+    Join(Id),
+}
+
+/// Each kind but `Join`, at the index that stands for it in the word.
+const KINDS: [(Wait, &str); 10] = [
+    (Wait::Other, "other"),
+    (Wait::Sleep, "sleep"),
+    (Wait::SocketRead, "socket read"),
+    (Wait::SocketWrite, "socket write"),
+    (Wait::ChannelReceive, "channel receive"),
+    (Wait::ChannelSend, "channel send"),
+    (Wait::WaitGroup, "wait group"),
+    (Wait::JoinSet, "join set"),
+    (Wait::Child, "child process"),
+    (Wait::Signal, "signal"),
+];
+
+impl Wait {
+    #[inline]
+    fn index(self) -> Option<usize> {
+        KINDS.iter().position(|(kind, _)| *kind == self)
+    }
+
+    #[inline]
+    fn encode(self, site: Option<Site>) -> u64 {
+        let (kind, payload) = match self {
+            Self::Join(id) => (JOIN, Id::to_bits(Some(id))),
+            _ => {
+                let address = site.map_or(0, |site| ptr::from_ref(site).expose_provenance());
+                (self.index().unwrap_or(0) as u64, address as u64)
+            }
+        };
+        // No address or id is this large in practice. One that is gets left out, not cut.
+        kind << KIND_SHIFT | if payload <= PAYLOAD { payload } else { 0 }
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Join(id) => write!(f, "join of G {id}"),
+            _ => f.write_str(KINDS[self.index().unwrap_or(0)].1),
+        }
+    }
+}
+
+/// Called by a future that is about to return `Pending`. `site` is where it was made.
+#[inline]
+pub(crate) fn note(wait: Wait, site: Option<Site>) {
+    NOTED.with(|noted| {
+        noted.set(if noted.get() == 0 { wait.encode(site) } else { noted.get() | AND_MORE });
+    });
+}
+
+/// Forgets what the last poll noted.
+#[inline]
+pub(super) fn reset() {
+    NOTED.with(|noted| noted.set(0));
+}
+
+/// The contents of a header's word.
+#[derive(Clone, Copy)]
+pub(super) struct Word(pub(super) u64);
+
+impl Word {
+    #[inline]
+    pub(super) fn noted() -> Self {
+        Self(NOTED.with(Cell::get))
+    }
+
+    pub(super) fn queued_at(time: Nanos) -> Self {
+        Self(QUEUED_AT | time)
+    }
+
+    #[inline]
+    pub(super) fn queue_time(self) -> Option<Nanos> {
+        (self.0 & QUEUED_AT != 0).then_some(self.0 & !QUEUED_AT)
+    }
+
+    /// The wait, where its future was made, and whether there are others beside it.
+    pub(super) fn decode(self) -> (Wait, Option<Site>, bool) {
+        let (kind, payload) = ((self.0 & !AND_MORE) >> KIND_SHIFT, self.0 & PAYLOAD);
+        let and_more = self.0 & AND_MORE != 0;
+        match KINDS.get(kind as usize) {
+            Some(&(wait, _)) => {
+                let site = ptr::with_exposed_provenance::<Location<'static>>(payload as usize);
+                // SAFETY: with such a kind, `encode` stored zero or the address of a `Site`.
+                (wait, unsafe { site.as_ref() }, and_more)
+            }
+            None if kind == JOIN => {
+                (Id::from_bits(payload).map_or(Wait::Other, Wait::Join), None, and_more)
+            }
+            None => (Wait::Other, None, false),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Seeing inside a running program, in a release build and with no recompile.
+//!
+//! | To see | From code | From outside |
+//! |---|---|---|
+//! | What each task waits for | [`Handle::dump`] | `GPM_DEBUG=sigquit=1`, then SIGQUIT |
+//! | Who blocks a thread | [`Builder::on_blocking`] | `GPM_DEBUG=blocking=10` |
+//! | Queues, threads and counters | [`Handle::metrics`] | `GPM_DEBUG=schedtrace=1000` |
+//!
+//! Times in `GPM_DEBUG` are milliseconds, switches are separated by commas, and output goes to
+//! stderr.
+//!
+//! [`Handle::dump`]: crate::runtime::Handle::dump
+//! [`Handle::metrics`]: crate::runtime::Handle::metrics
+//! [`Builder::on_blocking`]: crate::runtime::Builder::on_blocking
+
+pub use crate::g::{Dump, Histogram, Stuck, TaskInfo, Wait};
+pub use crate::sched::{BlockingReport, Metrics};

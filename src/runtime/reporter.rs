@@ -1,0 +1,113 @@
+//! The thread that prints what `GPM_DEBUG` asks for, and calls `on_blocking`.
+//!
+//! It exists only if something is switched on. It is not a task, so it works while every P is
+//! stuck; and it is not sysmon, which a slow callback or a full stderr must not hold up.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+
+use super::Handle;
+use super::env::DebugSwitches;
+use crate::base::contain;
+use crate::g::Site;
+use crate::sched::{BlockingReport, BlockingWatch, Role};
+
+/// Reports that may wait for this thread. Further ones are dropped.
+const BACKLOG: usize = 4096;
+
+/// The least time between two printed reports about one spawn site.
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) type BlockingCallback = (Duration, Arc<dyn Fn(&BlockingReport) + Send + Sync>);
+
+enum Event {
+    Blocked(BlockingReport),
+    Quit,
+}
+
+/// The reporter's inbox. The thread ends when this and sysmon's copy are gone.
+pub(super) struct Inbox {
+    _sender: SyncSender<Event>,
+    _sigquit: Option<crate::sys::QuitListener>,
+}
+
+struct Reporter {
+    handle: Handle,
+    switches: DebugSwitches,
+    callback: Option<BlockingCallback>,
+    /// For each site, when a report was last printed, and how many have been left out since.
+    printed: HashMap<Site, (Instant, u64)>,
+}
+
+pub(super) fn start(
+    handle: &Handle,
+    switches: DebugSwitches,
+    callback: Option<BlockingCallback>,
+) -> io::Result<(Option<Inbox>, Option<BlockingWatch>)> {
+    if switches == DebugSwitches::default() && callback.is_none() {
+        return Ok((None, None));
+    }
+    let (sender, events) = mpsc::sync_channel(BACKLOG);
+    let thresholds =
+        switches.blocking.into_iter().chain(callback.as_ref().map(|(after, _)| *after));
+    let watch = thresholds.min().map(|threshold| {
+        let sender = sender.clone();
+        let send = Box::new(move |report| drop(sender.try_send(Event::Blocked(report))));
+        BlockingWatch { threshold, send }
+    });
+    let on_quit = sender.clone();
+    let listen = || crate::sys::QuitListener::new(move || drop(on_quit.try_send(Event::Quit)));
+    let inbox = Inbox { _sender: sender, _sigquit: switches.sigquit.then(listen).transpose()? };
+
+    let reporter = Reporter { handle: handle.clone(), switches, callback, printed: HashMap::new() };
+    handle.sched().threads.spawn(Role::Reporter, move || reporter.run(&events))?;
+    Ok((Some(inbox), watch))
+}
+
+impl Reporter {
+    fn run(mut self, events: &Receiver<Event>) {
+        let started = Instant::now();
+        let period = self.switches.schedtrace;
+        let mut next_line = period.map(|_| started);
+        loop {
+            let now = Instant::now();
+            if next_line.is_some_and(|due| due <= now) {
+                let millis = (now - started).as_millis();
+                print(&format!("SCHED {millis}ms: {}\n", self.handle.metrics()));
+                next_line = period.and_then(|period| now.checked_add(period));
+            }
+            match events.recv_timeout(next_line.map_or(Duration::MAX, |due| due - now)) {
+                Ok(Event::Blocked(report)) => self.report(&report),
+                Ok(Event::Quit) => print(&self.handle.dump().to_string()),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn report(&mut self, report: &BlockingReport) {
+        if let Some((threshold, callback)) = &self.callback
+            && report.duration >= *threshold
+        {
+            contain(|| callback(report));
+        }
+        if self.switches.blocking.is_none_or(|threshold| report.duration < threshold) {
+            return;
+        }
+        let left_out = match self.printed.get_mut(report.spawn_site) {
+            Some((last, left_out)) if last.elapsed() < REPORT_INTERVAL => return *left_out += 1,
+            Some((_, left_out @ 1..)) => format!(" ({left_out} more from there were left out)"),
+            _ => String::new(),
+        };
+        self.printed.insert(report.spawn_site, (Instant::now(), 0));
+        print(&format!("gpm: {report}{left_out}\n"));
+    }
+}
+
+/// In one write, so that it is not torn. A closed stderr is not this thread's to complain of.
+fn print(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
