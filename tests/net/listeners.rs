@@ -51,3 +51,21 @@ fn shutting_down_a_listener_fails_its_accepts<K: Kind>() {
         assert_eq!(kind_of(acceptor.await.unwrap()), ErrorKind::InvalidInput);
     });
 }
+
+#[test]
+fn an_accepted_stream_reads_what_is_queued_without_an_event() {
+    watched(|| {
+        // Nothing polls for events while this runtime's one future runs.
+        let runtime = gpm::runtime::Builder::current_thread().build().unwrap();
+        runtime.block_on(async {
+            let listener = TcpListener::bind(ANY_PORT).await.unwrap();
+            let mut client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+            io::Write::write_all(&mut client, b"x").unwrap();
+            let (stream, _) = listener.accept().await.unwrap();
+            while SockRef::from(&stream).peek(&mut [std::mem::MaybeUninit::uninit()]).is_err() {
+                std::thread::yield_now();
+            }
+            assert_eq!(stream.try_read(&mut [0]).unwrap(), 1);
+        });
+    });
+}

@@ -19,7 +19,9 @@ macro_rules! listener {
         fn accept_now(&self) -> io::Result<($stream, $addr)> {
             let (stream, peer) = self.io.accept()?;
             let netpoll = self.io.netpoll().clone();
-            let io = Registered::new(netpoll, stream, $interest, Ready::WRITABLE)?;
+            // Under load the request is there already, and need not wait for the next poll.
+            let assumed = Ready::READABLE | Ready::WRITABLE;
+            let io = Registered::new(netpoll, stream, $interest, assumed)?;
             Ok(($stream { io }, peer.into()))
         }
 
