@@ -86,8 +86,13 @@ impl<S: Source> Registered<S> {
         interest: Interest,
         operation: impl FnOnce(&S) -> io::Result<R>,
     ) -> io::Result<R> {
-        let event = self.readiness.check(interest).ok_or(WouldBlock)??;
-        self.attempt(event, operation).unwrap_or_else(|| Err(WouldBlock.into()))
+        match self.readiness.check(interest).ok_or(WouldBlock)? {
+            Ok(event) => self.attempt(event, operation).unwrap_or_else(|| Err(WouldBlock.into())),
+            // It needs no poller, so a destructor can still say goodbye after shutdown.
+            Err(shut_down) => {
+                operation(self).map_err(|e| if e.kind() == WouldBlock { shut_down } else { e })
+            }
+        }
     }
 
     /// Repeats `operation` until it does not block. Any number of tasks may wait here at once.

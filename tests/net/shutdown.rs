@@ -60,11 +60,21 @@ fn writes_fail_after_shutdown_and_the_socket_can_move_to_another_runtime() {
     watched(|| {
         let (mut stream, mut peer) = runtime(1).block_on(async { tcp_with_peer() });
         assert_eq!(kind_of(block_on(stream.write(b"x"))), ErrorKind::Other);
-        assert_eq!(kind_of(stream.try_write(b"x")), ErrorKind::Other);
 
         let std = stream.into_std().unwrap();
         runtime(1).block_on(async { TcpStream::from_std(std)?.write_all(b"y").await }).unwrap();
         assert_eq!(io::read_to_string(&mut peer).unwrap(), "y");
+    });
+}
+
+#[test]
+fn a_try_after_shutdown_fails_only_if_it_would_block() {
+    watched(|| {
+        let (stream, mut peer) = runtime(1).block_on(async { tcp_with_peer() });
+        assert_eq!(kind_of(stream.try_read(&mut [0])), ErrorKind::Other);
+        assert_eq!(stream.try_write(b"bye").unwrap(), 3);
+        drop(stream);
+        assert_eq!(io::read_to_string(&mut peer).unwrap(), "bye");
     });
 }
 
