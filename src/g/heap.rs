@@ -66,9 +66,9 @@ pub(crate) struct Heap {
 struct Pages {
     all: PagedSlab<Entry>,
     /// For each class, the keys of the pages with some cells free but not all.
-    partial: [Vec<usize>; Class::COUNT],
+    partial: Vec<Vec<usize>>,
     /// For each class, the keys of the empty pages; then those of the empty unpooled ones.
-    spare: [Vec<usize>; Class::COUNT + 1],
+    spare: Vec<Vec<usize>>,
     spare_bytes: usize,
     spare_limit: usize,
     /// Walks in progress. No page is freed during one.
@@ -88,8 +88,8 @@ impl Heap {
     pub(crate) fn new<S: Schedule>(scheduler: Weak<S>) -> Arc<Self> {
         let pages = Pages {
             all: PagedSlab::default(),
-            partial: std::array::from_fn(|_| Vec::new()),
-            spare: std::array::from_fn(|_| Vec::new()),
+            partial: vec![Vec::new(); Class::COUNT],
+            spare: vec![Vec::new(); Class::COUNT + 1],
             spare_bytes: 0,
             spare_limit: SPARE_BYTES,
             walkers: 0,

@@ -13,6 +13,7 @@ mod handle;
 mod reporter;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
 pub(crate) use block_on::expect_wake_at;
@@ -117,6 +118,9 @@ impl Runtime {
         self.shutdown_timeout(Duration::ZERO);
     }
 }
+
+impl UnwindSafe for Runtime {}
+impl RefUnwindSafe for Runtime {}
 
 impl Drop for Runtime {
     fn drop(&mut self) {
