@@ -44,6 +44,8 @@ pub mod signal;
 pub mod task;
 pub mod time;
 
+mod select;
+
 pub use futures::{join, try_join};
 pub use gpm_macros::{main, test};
 pub use runtime::block_on;
@@ -53,4 +55,8 @@ pub use task::spawn;
 pub mod __private {
     pub use crate::base::random::below as random_below;
     pub use crate::runtime::entry::{main, seeded, test};
+
+    pub mod select {
+        pub use crate::select::*;
+    }
 }

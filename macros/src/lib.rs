@@ -1,9 +1,10 @@
-//! The `#[gpm::main]` and `#[gpm::test]` attributes. Use them through `gpm`, which re-exports them.
+//! The procedural macros of `gpm`. Use them through that crate, which re-exports them.
 
 #![forbid(unsafe_code)]
 
 mod expand;
 mod options;
+mod select;
 
 use expand::Entry;
 use proc_macro::TokenStream;
@@ -49,4 +50,11 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     Entry::Test.expand(options.into(), item.into()).into()
+}
+
+/// The work of `gpm::select!`, which puts its `$crate` before the branches.
+#[doc(hidden)]
+#[proc_macro]
+pub fn select(input: TokenStream) -> TokenStream {
+    select::expand(input.into()).into()
 }

@@ -1,0 +1,8 @@
+//! Go's ways of working, seen through their public names. One binary, to keep link time low.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod common;
+mod select;
+mod select_syntax;
