@@ -41,6 +41,7 @@ pub mod io;
 pub mod net;
 pub mod process;
 pub mod signal;
+pub mod sync;
 pub mod task;
 pub mod time;
 

@@ -6,3 +6,4 @@ mod support;
 mod common;
 mod select;
 mod select_syntax;
+mod wait_group;
