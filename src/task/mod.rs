@@ -4,6 +4,7 @@ mod builder;
 pub mod coop;
 mod exit;
 mod guarded;
+mod join_set;
 #[allow(unsafe_code)]
 mod local;
 
@@ -14,6 +15,7 @@ use std::task::Poll;
 use crate::g::Kind;
 pub use builder::{Builder, name};
 pub use exit::exit;
+pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
 
 pub use crate::g::{AbortHandle, Id, JoinError, JoinHandle, Status, id, try_id};

@@ -4,6 +4,7 @@
 mod support;
 
 mod common;
+mod join_set;
 mod select;
 mod select_syntax;
 mod wait_group;
