@@ -56,6 +56,7 @@ pub use task::spawn;
 pub mod __private {
     pub use crate::base::random::below as random_below;
     pub use crate::runtime::entry::{main, seeded, test};
+    pub use crate::task::task_local::Slot as TaskLocalSlot;
 
     pub mod select {
         pub use crate::select::*;

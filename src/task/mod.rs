@@ -7,6 +7,12 @@ mod guarded;
 mod join_set;
 #[allow(unsafe_code)]
 mod local;
+pub(crate) mod task_local;
+
+/// The futures that this module's functions return.
+pub mod futures {
+    pub use super::task_local::TaskLocalFuture;
+}
 
 use std::future::poll_fn;
 use std::panic::Location;
@@ -17,6 +23,7 @@ pub use builder::{Builder, name};
 pub use exit::exit;
 pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
+pub use task_local::{AccessError, LocalKey};
 
 pub use crate::g::{AbortHandle, Id, JoinError, JoinHandle, Status, id, try_id};
 use crate::runtime::{Handle, box_if_large, context};

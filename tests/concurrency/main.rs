@@ -7,4 +7,5 @@ mod common;
 mod join_set;
 mod select;
 mod select_syntax;
+mod task_local;
 mod wait_group;
