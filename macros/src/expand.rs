@@ -4,7 +4,7 @@ use crate::options::Options;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Error, ItemFn, Result, ReturnType, Type, parse_quote};
+use syn::{Attribute, Error, ItemFn, Path, Result, ReturnType, Type, parse_quote};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Entry {
@@ -23,7 +23,7 @@ impl Entry {
                 return quote!(#error #item);
             }
         };
-        match self.check(&function).and_then(|()| Options::parse(options)) {
+        match self.check(&function).and_then(|()| Options::parse(self, options)) {
             Ok(options) => self.wrap(function, options),
             Err(error) => {
                 let error = error.into_compile_error();
@@ -69,32 +69,49 @@ impl Entry {
     }
 
     fn wrap(self, mut function: ItemFn, options: Options) -> TokenStream {
-        let gpm = options.krate.unwrap_or_else(|| parse_quote!(::gpm));
-        let run = match self {
-            Self::Main => quote!(#gpm::__private::main),
-            Self::Test => {
-                function.attrs.push(parse_quote!(#[::core::prelude::v1::test]));
-                quote!(#gpm::__private::test)
-            }
-        };
-        let builder = match options.procs {
-            None => quote!(#gpm::runtime::Builder::new()),
-            Some(procs) => quote_spanned!(Span::mixed_site()=> {
-                let mut builder = #gpm::runtime::Builder::new();
-                builder.procs(#procs);
-                builder
-            }),
-        };
+        let gpm = options.krate.clone().unwrap_or_else(|| parse_quote!(::gpm));
+        let builder = builder(&gpm, &options);
 
         // The body keeps its own braces, so that errors about it point at the user's code.
         let mut body = function.block;
         if let Some(hint) = output_hint(&function.sig.output) {
             body.stmts.insert(0, hint);
         }
+        let future = quote!(async move #body);
+
         function.sig.asyncness = None;
-        function.block = parse_quote!({ #run(#builder, async move #body) });
+        function.block = match (self, options.seeds()) {
+            (Self::Main, _) => parse_quote!({ #gpm::__private::main(#builder, #future) }),
+            (Self::Test, None) => parse_quote!({ #gpm::__private::test(#builder, #future) }),
+            (Self::Test, Some(seeds)) => {
+                let (first, last) = seeds.into_inner();
+                let run = quote!(#gpm::__private::seeded(#builder, #first..=#last, || #future));
+                // The harness lets such a test return only `()`.
+                if function.attrs.iter().any(|attr| attr.path().is_ident("should_panic")) {
+                    function.sig.output = ReturnType::Default;
+                    parse_quote!({ let _ = #run; })
+                } else {
+                    function.sig.output = parse_quote!(-> ::std::process::ExitCode);
+                    parse_quote!({ #run })
+                }
+            }
+        };
+        if self == Self::Test {
+            function.attrs.push(parse_quote!(#[::core::prelude::v1::test]));
+        }
         quote!(#function)
     }
+}
+
+fn builder(gpm: &Path, options: &Options) -> TokenStream {
+    let new = if options.current_thread { quote!(current_thread) } else { quote!(new) };
+    let procs = options.procs.map(|procs| quote!(.procs(#procs)));
+    let paused = options.start_paused.map(|paused| quote!(.start_paused(#paused)));
+    quote_spanned!(Span::mixed_site()=> {
+        let mut builder = #gpm::runtime::Builder::#new();
+        let _ = builder #procs #paused;
+        builder
+    })
 }
 
 /// An async block cannot declare its type, but takes it from its first `return`. This one never

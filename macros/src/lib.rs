@@ -27,6 +27,8 @@ use proc_macro::TokenStream;
 /// | Option | Meaning | Default |
 /// |---|---|---|
 /// | `procs = 4` | The number of Ps, from 1 to 1024 | `GPM_MAXPROCS`, else the available CPUs |
+/// | `current_thread` | One P, run by the calling thread | Off |
+/// | `start_paused = true` | Virtual time, on one thread | `false` |
 /// | `crate = "path"` | Where `gpm` is, if it is renamed or re-exported | `"::gpm"` |
 ///
 /// The body runs on the calling thread, so it need not be `Send`. A function other than `main` may
@@ -39,7 +41,15 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Makes an `async fn` a test that runs on a runtime of its own.
 ///
 /// The runtime shuts down when the test returns, and never becomes the process's default one.
-/// The options are those of [`macro@main`]. Attributes such as `#[should_panic]` work as usual.
+/// Attributes such as `#[should_panic]` work as usual. The options are those of [`macro@main`], and:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `seed = 7` | Runs on one thread in virtual time, in the order that the seed chooses |
+/// | `seeds = 200` | Runs once for each of that many seeds, counting from `seed` or else from 0 |
+///
+/// A seeded test stops at the first seed that fails and prints it, and `GPM_SEED` replays it. With
+/// `start_paused = false` it runs in real time.
 ///
 /// ```ignore
 /// #[gpm::test(procs = 1)]

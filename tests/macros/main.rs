@@ -6,6 +6,7 @@ mod support;
 use gpm::runtime::Handle;
 use std::error::Error;
 use std::fmt::Display;
+use std::thread::{self, ThreadId};
 use support::{panic_message, watched};
 
 /// After a change to a message, `TRYBUILD=overwrite` rewrites the expected output.
@@ -116,5 +117,47 @@ async fn an_attribute_below_is_kept() {
 #[should_panic(expected = "kept")]
 #[gpm::test]
 async fn an_attribute_above_is_kept() {
+    panic!("kept");
+}
+
+#[test]
+fn current_thread_runs_tasks_on_the_calling_thread() {
+    #[gpm::main(current_thread)]
+    async fn thread_of_a_task() -> ThreadId {
+        gpm::spawn(async { thread::current().id() }).await.unwrap()
+    }
+    watched(|| assert_eq!(thread_of_a_task(), thread::current().id()));
+}
+
+#[gpm::test(current_thread, start_paused = false)]
+async fn a_current_thread_test_can_pause_later() {
+    gpm::time::pause();
+}
+
+#[gpm::test(start_paused = true)]
+async fn start_paused_stops_the_clock() {
+    // It panics unless the clock is paused.
+    gpm::time::resume();
+}
+
+#[gpm::test(seed = 18446744073709551615)]
+async fn a_seed_stops_the_clock() {
+    gpm::time::resume();
+}
+
+#[gpm::test(seed = 7, start_paused = false)]
+async fn a_seeded_test_may_keep_real_time() {
+    gpm::time::pause();
+}
+
+#[gpm::test(seeds = 3)]
+async fn a_seeded_test_may_return_a_result() -> Result<(), Box<dyn Error>> {
+    assert_eq!("7".parse::<u8>()?, 7);
+    Ok(())
+}
+
+#[should_panic(expected = "kept")]
+#[gpm::test(seeds = 3)]
+async fn a_seeded_test_may_be_expected_to_panic() {
     panic!("kept");
 }

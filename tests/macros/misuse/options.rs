@@ -34,4 +34,40 @@ async fn bad_path() {}
 #[gpm::test(procs = 0)]
 async fn in_a_test() {}
 
+#[gpm::test(threads = 4)]
+async fn unknown_in_a_test() {}
+
+#[gpm::main(flavor = "current_thread")]
+async fn tokios_flavor() {}
+
+#[gpm::main(current_thread = true)]
+async fn flag_with_a_value() {}
+
+#[gpm::test(start_paused)]
+async fn paused_without_a_value() {}
+
+#[gpm::main(current_thread, procs = 2)]
+async fn one_thread_and_procs() {}
+
+#[gpm::test(procs = 2, start_paused = true)]
+async fn procs_and_paused() {}
+
+#[gpm::test(seed = 7, procs = 2)]
+async fn seed_and_procs() {}
+
+#[gpm::test(procs = 2, seeds = 7)]
+async fn procs_and_seeds() {}
+
+#[gpm::test(seeds = 0)]
+async fn no_seeds() {}
+
+#[gpm::test(seed = -1)]
+async fn negative_seed() {}
+
+#[gpm::test(seed = 18446744073709551615, seeds = 2)]
+async fn past_the_last_seed() {}
+
+#[gpm::main(seed = 7)]
+async fn seed_outside_a_test() {}
+
 fn main() {}
