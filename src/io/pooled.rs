@@ -8,7 +8,7 @@
 //! - A read goes into a [`ReadAhead`] that is kept with the descriptor, for whoever reads next.
 //! - A [`Writer`] keeps the bytes of its write, and credits only a caller who offers those bytes.
 
-use std::io::{self, Read};
+use std::io::{self, IoSlice, Read};
 use std::ops::{Deref, DerefMut, Range};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -76,6 +76,13 @@ impl<T> Drop for Shared<T> {
     }
 }
 
+impl<T> Loan<T> {
+    /// Takes the value for good. Nobody may borrow it again.
+    pub(crate) fn keep(mut self) -> T {
+        self.value.take().expect("the value is there until the drop")
+    }
+}
+
 impl<T> Deref for Loan<T> {
     type Target = T;
 
@@ -118,12 +125,25 @@ impl ReadAhead {
 
     /// Serves a read, or gives `None` if it takes a `fill`.
     pub(crate) fn take(&mut self, buf: &mut [u8]) -> Option<io::Result<usize>> {
+        Some(self.take_slice(buf.len())?.and_then(|mut bytes| bytes.read(buf)))
+    }
+
+    /// As `take`, for a caller who does the copying.
+    pub(crate) fn take_slice(&mut self, wanted: usize) -> Option<io::Result<&[u8]>> {
         Some(self.unread.take()?.map(|Range { start, end }| {
-            let count = buf.len().min(end - start);
-            buf[..count].copy_from_slice(&self.bytes[start..][..count]);
+            let count = wanted.min(end - start);
             self.unread = (start + count < end).then_some(Ok(start + count..end));
-            count
+            &self.bytes[start..][..count]
         }))
+    }
+
+    /// How far the source is ahead of its readers, or `None` if there is no outcome to take.
+    pub(crate) fn lead(&self) -> Option<usize> {
+        self.unread.as_ref().map(|unread| unread.as_ref().map_or(0, Range::len))
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.unread = None;
     }
 }
 
@@ -137,10 +157,6 @@ pub(crate) struct Writer {
 
 impl Writer {
     /// Writes some of `buf` by calling `write` on the pool.
-    ///
-    /// `poll_write` cannot tell a caller who polls again from a new one after a cancellation, and
-    /// the address is no guide, since a buffer may move as it grows. So the contents decide. If
-    /// `buf` starts with the bytes written, the stream is just as if they had been this caller's.
     pub(crate) fn poll_write<T: Send + 'static>(
         &mut self,
         cx: &mut Context<'_>,
@@ -148,7 +164,23 @@ impl Writer {
         buf: &[u8],
         write: fn(&mut T, &[u8]) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        if buf.is_empty() {
+        self.poll_write_vectored(cx, shared, &[IoSlice::new(buf)], LARGEST_JOB, write)
+    }
+
+    /// As `poll_write`, for up to `limit` bytes of `bufs`.
+    ///
+    /// `poll_write` cannot tell a caller who polls again from a new one after a cancellation, and
+    /// the address is no guide, since a buffer may move as it grows. So the contents decide. If
+    /// `bufs` start with the bytes written, the stream is just as if they had been this caller's.
+    pub(crate) fn poll_write_vectored<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context<'_>,
+        shared: &mut Shared<T>,
+        bufs: &[IoSlice<'_>],
+        limit: usize,
+        write: fn(&mut T, &[u8]) -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
+        if bufs.iter().all(|buf| buf.is_empty()) {
             return Poll::Ready(Ok(0));
         }
         loop {
@@ -157,18 +189,26 @@ impl Writer {
                     Ok(count @ 1..) => &self.bytes[..count],
                     _ => &self.bytes,
                 };
-                if buf.starts_with(concerned) {
+                if starts_with(bufs, concerned) {
                     return Poll::Ready(result);
                 }
             }
             let mut loan = ready!(shared.poll_borrow(cx));
             let mut bytes = std::mem::take(&mut self.bytes);
-            buf[..buf.len().min(LARGEST_JOB)].clone_into(&mut bytes);
+            bytes.clear();
+            for buf in bufs {
+                bytes.extend_from_slice(&buf[..buf.len().min(limit - bytes.len())]);
+            }
             self.job = Some(spawn_blocking(move || {
                 let result = uninterrupted(|| write(&mut loan, &bytes));
                 (bytes, result)
             }));
         }
+    }
+
+    /// Whether every write has been reported or flushed.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.job.is_none()
     }
 
     /// Waits for a cancelled write, and gives its error. No later write is credited with it.
@@ -186,6 +226,13 @@ impl Writer {
     }
 }
 
+fn starts_with(bufs: &[IoSlice<'_>], prefix: &[u8]) -> bool {
+    let unmatched = bufs
+        .iter()
+        .try_fold(prefix, |rest, buf| rest.strip_prefix(&buf[..buf.len().min(rest.len())]));
+    unmatched.is_some_and(<[u8]>::is_empty)
+}
+
 /// Waits for `job`, if there is one, and removes it.
 pub(crate) fn poll_job<R>(
     job: &mut Option<JoinHandle<R>>,
@@ -197,7 +244,8 @@ pub(crate) fn poll_job<R>(
     Poll::Ready(Ok(Some(ended?)))
 }
 
-fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
+/// Repeats `call` while signals interrupt it.
+pub(crate) fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
     loop {
         match call() {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
