@@ -36,6 +36,7 @@ mod blocking;
 
 pub mod runtime;
 
+pub mod fs;
 pub mod inspect;
 pub mod io;
 pub mod net;

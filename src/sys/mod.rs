@@ -4,6 +4,10 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
+#[cfg_attr(target_os = "linux", path = "nowait/linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "nowait/portable.rs")]
+pub(crate) mod nowait;
+
 pub(crate) use platform::{
     PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority,
 };

@@ -1,0 +1,94 @@
+//! Reading and writing at an offset.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::sync::Arc;
+
+use super::File;
+use crate::fs::{os, run};
+use crate::io::pooled::uninterrupted;
+use crate::runtime::Handle;
+
+/// These take `&self`, and many can run at once. They leave the cursor alone, except on Windows.
+impl File {
+    /// Reads from `offset`, and gives the number of bytes. Zero is the end of the file.
+    ///
+    /// It may read less than there is, even far from the end. Cancel-safe.
+    pub async fn read_at(&self, buf: &mut [u8], offset: u64) -> io::Result<usize> {
+        check(offset)?;
+        let wanted = buf.len().min(self.max_buf_size);
+        self.wait_for_writes().await;
+        run::allowance().await;
+        if let Some(result) = self.file.nowait.read(self.std(), &mut buf[..wanted], Some(offset)) {
+            return run::charged(result);
+        }
+        let file = Arc::clone(&self.file);
+        let read = move || {
+            let mut bytes = vec![0; wanted];
+            uninterrupted(|| os::read_at(file.std(), &mut bytes, offset)).map(|n| (bytes, n))
+        };
+        let (bytes, count) = Handle::current().spawn_abandonable(read).await??;
+        buf[..count].copy_from_slice(&bytes[..count]);
+        Ok(count)
+    }
+
+    /// Fills `buf` from `offset`, or gives `UnexpectedEof`. Cancel-safe, but for what is in `buf`.
+    ///
+    /// ```
+    /// # gpm::block_on(async {
+    /// let file = gpm::fs::File::from_std(tempfile::tempfile()?);
+    /// file.write_all_at(b"record", 4096).await?;
+    /// let mut part = [0; 4];
+    /// file.read_exact_at(&mut part, 4098).await?;
+    /// assert_eq!(&part, b"cord");
+    /// # std::io::Result::Ok(()) }).unwrap();
+    /// ```
+    pub async fn read_exact_at(&self, buf: &mut [u8], offset: u64) -> io::Result<()> {
+        let mut done = 0;
+        while done < buf.len() {
+            match self.read_at(&mut buf[done..], offset + done as u64).await? {
+                0 => return Err(ErrorKind::UnexpectedEof.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes at `offset`, and gives the number of bytes that have reached the kernel. On Linux, a
+    /// file that was opened to append does so whatever the offset.
+    ///
+    /// Not cancel-safe: the bytes may still land, once, and before any later call.
+    pub async fn write_at(&self, buf: &[u8], offset: u64) -> io::Result<usize> {
+        check(offset)?;
+        let buf = &buf[..buf.len().min(self.max_buf_size)];
+        self.settle().await?;
+        run::allowance().await;
+        if let Some(result) = self.file.nowait.write(self.std(), &[IoSlice::new(buf)], Some(offset))
+        {
+            return run::charged(result);
+        }
+        let bytes = buf.to_owned();
+        self.change(move |std| uninterrupted(|| os::write_at(std, &bytes, offset))).await
+    }
+
+    /// Writes all of `buf` at `offset`.
+    ///
+    /// Not cancel-safe: any part from its start may land, once, and before any later call.
+    pub async fn write_all_at(&self, buf: &[u8], offset: u64) -> io::Result<()> {
+        let mut done = 0;
+        while done < buf.len() {
+            match self.write_at(&buf[done..], offset + done as u64).await? {
+                0 => return Err(ErrorKind::WriteZero.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The system's offsets are signed, and some negative ones mean the cursor or the end.
+fn check(offset: u64) -> io::Result<()> {
+    match i64::try_from(offset) {
+        Ok(_) => Ok(()),
+        Err(_) => Err(io::Error::new(ErrorKind::InvalidInput, "the offset is too large")),
+    }
+}
