@@ -1,0 +1,114 @@
+//! Calls that really wait. There is one P and no retaking, so one made inline would hang the test.
+
+use crate::common::*;
+
+fn in_a_task(test: impl Future<Output = ()> + Send + 'static) {
+    run_on(runtime_without_retaking(1), async || gpm::spawn(test).await.unwrap());
+}
+
+/// The two ends of a FIFO, which the kernel never lets a task try inline, and of a pipe, which it
+/// does. Each is a reader and a writer.
+fn pipes() -> [(std::fs::File, std::fs::File); 2] {
+    let folder = Folder::new();
+    let fifo = folder.fifo();
+    let (reader, writer) = io::pipe().unwrap();
+    let file = |end: std::os::fd::OwnedFd| end.into();
+    [(open_both_ways(&fifo), open_both_ways(&fifo)), (file(reader.into()), file(writer.into()))]
+}
+
+#[test]
+fn opening_a_fifo_does_not_freeze_a_timeout() {
+    in_a_task(async {
+        let folder = Folder::new();
+        // From here on, regular files beside the FIFO are opened inline.
+        fs::read(folder.file("regular", b"")).await.unwrap();
+        let fifo = folder.fifo();
+        timeout(ms(10), File::open(&fifo)).await.unwrap_err();
+        timeout(ms(10), fs::read(&fifo)).await.unwrap_err();
+        timeout(ms(10), fs::read_to_string(&fifo)).await.unwrap_err();
+        drop(open_both_ways(&fifo));
+    });
+}
+
+#[test]
+fn reading_a_fifo_by_its_path_waits_for_the_writer_and_does_not_hang_up_on_it() {
+    in_a_task(async {
+        let folder = Folder::new();
+        fs::read(folder.file("regular", b"")).await.unwrap();
+        let fifo = folder.fifo();
+        let mut writer = std::pin::pin!(fs::write(&fifo, DIGITS));
+        timeout(ms(10), &mut writer).await.unwrap_err();
+        assert_eq!(fs::read(&fifo).await.unwrap(), DIGITS);
+        writer.await.unwrap();
+    });
+}
+
+#[test]
+fn an_empty_pipe_does_not_freeze_a_timeout_and_no_byte_is_lost() {
+    in_a_task(async {
+        for (reader, mut writer) in pipes() {
+            let mut reader = File::from_std(reader);
+            for _ in 0..3 {
+                timeout(ms(5), reader.read(&mut [0; 64])).await.unwrap_err();
+            }
+            reader.metadata().await.unwrap();
+            reader.flush().await.unwrap();
+            writer.write_all(b"abc").unwrap();
+            assert_eq!(read_uninit(&mut reader, 1).await.unwrap(), b"a");
+            writer.write_all(b"de").unwrap();
+            let mut others = [0; 4];
+            reader.read_exact(&mut others).await.unwrap();
+            assert_eq!(&others, b"bcde");
+        }
+    });
+}
+
+#[test]
+fn what_a_cancelled_read_took_from_a_fifo_outlasts_a_seek_and_a_write() {
+    in_a_task(async {
+        let [(both, mut peer), _] = pipes();
+        let mut both = File::from_std(both);
+        timeout(ms(5), both.read(&mut [0; 64])).await.unwrap_err();
+        peer.write_all(b"abc").unwrap();
+        assert_eq!(kind_of(both.seek(SeekFrom::Start(0)).await), ErrorKind::NotSeekable);
+        both.write_all(b"de").await.unwrap();
+        let mut all = [0; 5];
+        both.read_exact(&mut all).await.unwrap();
+        assert_eq!(&all, b"abcde");
+    });
+}
+
+#[test]
+fn a_full_pipe_does_not_freeze_a_timeout_and_writes_stay_in_order() {
+    in_a_task(async {
+        for (mut reader, writer) in pipes() {
+            let mut filler = vec![0; rustix::pipe::fcntl_getpipe_size(&reader).unwrap()];
+            let mut writer = File::from_std(writer);
+            writer.write_all(&filler).await.unwrap();
+            timeout(ms(10), writer.write(b"old")).await.unwrap_err();
+            timeout(ms(10), writer.write(b"never begun")).await.unwrap_err();
+            reader.read_exact(&mut filler).unwrap();
+            assert_eq!(writer.write(b"brand new").await.unwrap(), 9);
+
+            let mut landed = [0; 64];
+            let count = reader.read(&mut landed).unwrap();
+            assert_eq!(&landed[..count], b"oldbrand new");
+        }
+    });
+}
+
+#[test]
+fn the_write_that_finds_no_reader_reports_it() {
+    in_a_task(async {
+        let [_, (reader, writer)] = pipes();
+        let mut writer = File::from_std(writer);
+        drop(reader);
+        // A child that another test is starting may hold the other end for a moment.
+        let error = loop {
+            if let Err(error) = writer.write(b"x").await {
+                break error;
+            }
+        };
+        assert_eq!(error.kind(), ErrorKind::BrokenPipe);
+    });
+}

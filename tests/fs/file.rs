@@ -1,0 +1,147 @@
+//! A `File` used in the ordinary way.
+
+use crate::common::*;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::{Duration, UNIX_EPOCH};
+
+static_assertions::assert_impl_all!(File: Send, Sync, Unpin, From<OwnedFd>);
+static_assertions::assert_impl_all!(fs::ReadDir: Send, Sync, Unpin);
+
+#[test]
+fn a_write_that_has_returned_is_in_the_file_without_a_flush() {
+    run(1, async || {
+        let (mut file, witness) = file_with(b"");
+        let bytes = pattern(5 << 20);
+        file.write_all(&bytes).await.unwrap();
+        assert!(contents(&witness) == bytes);
+        file.write_all(b"last").await.unwrap();
+        drop(file);
+        assert!(contents(&witness).ends_with(b"last"));
+    });
+}
+
+#[test]
+fn a_write_that_has_returned_survives_an_exit() {
+    if is_child() {
+        return run(1, async || {
+            let mut file = File::create(std::env::var_os("TEST_FILE").unwrap()).await.unwrap();
+            file.write_all(DIGITS).await.unwrap();
+            std::process::exit(0);
+        });
+    }
+    let folder = Folder::new();
+    let mut child = child();
+    child.env("TEST_FILE", folder.path("file"));
+    assert!(finish(child).status.success());
+    assert_eq!(std::fs::read(folder.path("file")).unwrap(), DIGITS);
+}
+
+#[test]
+fn the_write_that_finds_the_disk_full_reports_it() {
+    run(1, async || {
+        let mut full = File::options().write(true).open("/dev/full").await.unwrap();
+        for _ in 0..2 {
+            assert_eq!(full.write(b"x").await.unwrap_err().raw_os_error(), Some(libc::ENOSPC));
+        }
+        assert_eq!(kind_of(full.write_at(b"x", 0).await), ErrorKind::StorageFull);
+        full.flush().await.unwrap();
+        assert_eq!(kind_of(fs::write("/dev/full", "x").await), ErrorKind::StorageFull);
+    });
+}
+
+#[test]
+fn reads_give_the_same_bytes_inline_and_on_the_pool() {
+    run(1, async || {
+        let bytes = pattern(3 << 20);
+        for (mut file, _) in [file_with(&bytes), pooled_file_with(&bytes).await] {
+            assert_eq!(file.read(&mut []).now_or_never().unwrap().unwrap(), 0);
+            let mut read = read_uninit(&mut file, 1000).await.unwrap();
+            file.read_to_end(&mut read).await.unwrap();
+            assert!(read == bytes);
+            assert_eq!(read_uninit(&mut file, 1).await.unwrap(), b"");
+        }
+    });
+}
+
+#[test]
+fn the_wrong_direction_gives_the_systems_error() {
+    run(1, async || {
+        let folder = Folder::new();
+        let mut output = File::create(folder.path("file")).await.unwrap();
+        let mut input = File::open(folder.path("file")).await.unwrap();
+        for result in [
+            output.read(&mut [0]).await,
+            read_uninit(&mut output, 1).await.map(|bytes| bytes.len()),
+            input.write(b"x").await,
+        ] {
+            assert_eq!(result.unwrap_err().raw_os_error(), Some(libc::EBADF));
+        }
+        let mut directory = File::open(folder.path("")).await.unwrap();
+        assert_eq!(kind_of(directory.read(&mut [0]).await), ErrorKind::IsADirectory);
+    });
+}
+
+#[test]
+fn one_call_moves_all_its_buffers_up_to_the_limit() {
+    run(1, async || {
+        let (mut file, witness) = file_with(b"");
+        let parts = [IoSlice::new(b""), IoSlice::new(b"ab"), IoSlice::new(b"cd")];
+        assert_eq!(file.write_vectored(&parts).await.unwrap(), 4);
+        assert_eq!(file.write_vectored(&[]).await.unwrap(), 0);
+        file.set_max_buf_size(3);
+        assert_eq!(file.write_vectored(&parts[1..]).await.unwrap(), 3);
+        assert_eq!(file.write(DIGITS).await.unwrap(), 3);
+        assert_eq!(contents(&witness), b"abcdabc012");
+
+        file.seek(SeekFrom::Start(0)).await.unwrap();
+        assert_eq!(file.read(&mut [0; 8]).await.unwrap(), 3);
+        let mut clone = file.try_clone().await.unwrap();
+        assert_eq!(read_uninit(&mut clone, 8).await.unwrap(), b"dab");
+    });
+}
+
+#[test]
+fn open_options_do_what_they_say() {
+    run(1, async || {
+        let folder = Folder::new();
+        let path = folder.path("file");
+        assert_eq!(kind_of(File::open(&path).await), ErrorKind::NotFound);
+        File::options().write(true).create(true).mode(0o600).open(&path).await.unwrap();
+        assert_eq!(path.metadata().unwrap().mode() & 0o777, 0o600);
+        assert_eq!(kind_of(File::create_new(&path).await), ErrorKind::AlreadyExists);
+        assert_eq!(kind_of(File::options().open(&path).await), ErrorKind::InvalidInput);
+
+        let mut standard = std::fs::File::options();
+        standard.append(true);
+        let mut append = fs::OpenOptions::from(standard);
+        for _ in 0..2 {
+            append.read(true).open(&path).await.unwrap().write_all(b"ab").await.unwrap();
+        }
+        assert_eq!(fs::read(&path).await.unwrap(), b"abab");
+
+        let link = folder.path("link");
+        fs::symlink(&path, &link).await.unwrap();
+        File::options().read(true).custom_flags(libc::O_NOFOLLOW).open(&link).await.unwrap_err();
+        assert_eq!(File::create(&link).await.unwrap().metadata().await.unwrap().len(), 0);
+    });
+}
+
+#[test]
+fn metadata_can_be_changed_and_the_descriptor_stays_the_same() {
+    run(1, async || {
+        let (mut file, witness) = file_with(DIGITS);
+        file.seek(SeekFrom::Start(8)).await.unwrap();
+        file.set_len(4).await.unwrap();
+        let mut permissions = file.metadata().await.unwrap().permissions();
+        permissions.set_readonly(true);
+        file.set_permissions(permissions).await.unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(1000)).await.unwrap();
+        let metadata = witness.metadata().unwrap();
+        assert_eq!((metadata.len(), metadata.mtime()), (4, 1000));
+        assert!(metadata.permissions().readonly());
+
+        let fd = file.as_raw_fd();
+        let mut std = file.into_std().await;
+        assert_eq!((std.as_raw_fd(), std.stream_position().unwrap()), (fd, 8));
+    });
+}

@@ -1,0 +1,73 @@
+//! Random calls, of which some are cancelled at a random moment, against a file in memory.
+
+use crate::common::*;
+use std::io::Cursor;
+use std::time::Duration;
+
+/// Polls `call` once or to its end. After a cancellation its job races with the next call.
+async fn maybe<F: Future>(random: &mut fastrand::Rng, call: F) -> Option<F::Output> {
+    if random.bool() {
+        return Some(call.await);
+    }
+    let output = call.now_or_never();
+    compute_for(Duration::from_micros(random.u64(..30)));
+    output
+}
+
+async fn compare(seed: u64) {
+    let random = &mut fastrand::Rng::with_seed(seed);
+    let mut model = Cursor::new(pattern(200));
+    let (mut file, witness) = match seed % 2 {
+        0 => file_with(model.get_ref()),
+        _ => pooled_file_with(model.get_ref()).await,
+    };
+    for step in 0..1000 {
+        let mut buf = vec![0; random.usize(1..40)];
+        let offset = random.u64(..200);
+        match random.u8(..8) {
+            0..3 => {
+                if let Some(count) = maybe(random, file.read(&mut buf)).await {
+                    let mut expected = vec![0; count.unwrap()];
+                    let is_at_end = model.position() >= model.get_ref().len() as u64;
+                    assert_eq!(expected.is_empty(), is_at_end, "seed {seed}, step {step}");
+                    model.read_exact(&mut expected).unwrap();
+                    assert!(buf.starts_with(&expected), "seed {seed}, step {step}");
+                }
+            }
+            3..5 => {
+                let target = [SeekFrom::Start(offset), SeekFrom::Current(3)][random.usize(..2)];
+                if let Some(position) = maybe(random, file.seek(target)).await {
+                    assert_eq!(position.unwrap(), model.seek(target).unwrap(), "seed {seed}");
+                }
+            }
+            5 => {
+                random.fill(&mut buf);
+                file.write_all(&buf).await.unwrap();
+                model.write_all(&buf).unwrap();
+            }
+            6 => {
+                // Whether a cancelled write has begun is unknown, so it is written over.
+                maybe(random, file.write_at(&buf, offset)).await;
+                random.fill(&mut buf);
+                file.write_all_at(&buf, offset).await.unwrap();
+                let mut at_offset = Cursor::new(model.get_mut());
+                at_offset.set_position(offset);
+                at_offset.write_all(&buf).unwrap();
+            }
+            _ => {
+                maybe(random, file.set_len(offset + 100)).await;
+                file.set_len(offset).await.unwrap();
+                model.get_mut().resize(offset as usize, 0);
+            }
+        }
+    }
+    assert_eq!(file.into_std().await.stream_position().unwrap(), model.position(), "seed {seed}");
+    assert_eq!(contents(&witness), model.into_inner(), "seed {seed}");
+}
+
+#[test]
+fn cancelled_calls_never_make_a_file_differ_from_its_model() {
+    run(2, async || {
+        futures::future::try_join_all((0..8).map(|seed| gpm::spawn(compare(seed)))).await.unwrap();
+    });
+}
