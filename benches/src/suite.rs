@@ -129,6 +129,41 @@ fn workloads() -> Vec<Row> {
             "ns a round trip",
             Best(1.0),
         ),
+        Row::new("udp", "UDP echo, 64 bytes, 64 pairs").figure(
+            "ns",
+            "ns a round trip",
+            Peer(1.0, Tokio),
+        ),
+        Row::new("udp-one", "UDP echo, 64 bytes, one pair").figure(
+            "ns",
+            "ns a round trip",
+            Peer(1.0, Tokio),
+        ),
+        Row::new("accept", "16 tasks connect to one listener").figure(
+            "ns",
+            "ns a connection",
+            Peer(1.0, Tokio),
+        ),
+        Row::new("connections", "9,000 idle connections").figure(
+            "bytes",
+            "resident bytes each",
+            Peer(1.0, Tokio),
+        ),
+        Row::new("files", "A task reads 10,000 cached files of 1 KiB").figure(
+            "ns",
+            "ns a file",
+            Peer(0.7, Tokio),
+        ),
+        Row::new("files-16", "16 tasks read 10,000 cached files of 1 KiB").figure(
+            "ns",
+            "ns a file",
+            Peer(0.7, Tokio),
+        ),
+        Row::new("file-stream", "A cached file of 64 MiB, 64 KiB at a time").figure(
+            "ns",
+            "ns a read",
+            Peer(0.7, Tokio),
+        ),
     ]
 }
 

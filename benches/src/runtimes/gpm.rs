@@ -2,10 +2,12 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::time::Duration;
 
 use futures::FutureExt;
-use gpm::net::{TcpListener, TcpStream};
+use gpm::fs::{self, File};
+use gpm::net::{TcpListener, TcpStream, UdpSocket};
 use gpm::{runtime, task, time};
 
 use super::{FuturesIo, Joined, LOOPBACK, Runtime, Spawnable};
@@ -17,6 +19,8 @@ impl Runtime for Gpm {
     type Interval = time::Interval;
     type Listener = TcpListener;
     type Stream = FuturesIo<TcpStream>;
+    type Udp = UdpSocket;
+    type File = FuturesIo<File>;
 
     fn start(procs: usize) -> io::Result<Self> {
         runtime::Builder::new().procs(procs).build().map(Self)
@@ -87,5 +91,25 @@ impl Runtime for Gpm {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
         Ok(FuturesIo(stream))
+    }
+
+    fn udp(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
+        UdpSocket::from_std(socket)
+    }
+
+    async fn send(socket: &UdpSocket, buf: &[u8]) -> io::Result<usize> {
+        socket.send(buf).await
+    }
+
+    async fn recv(socket: &UdpSocket, buf: &mut [u8]) -> io::Result<usize> {
+        socket.recv(buf).await
+    }
+
+    async fn open(path: &Path) -> io::Result<Self::File> {
+        File::open(path).await.map(FuturesIo)
+    }
+
+    async fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path).await
     }
 }

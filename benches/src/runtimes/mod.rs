@@ -10,6 +10,8 @@ mod tokio;
 use std::fmt::Debug;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -29,7 +31,9 @@ pub trait Runtime: Sized + 'static {
     type Task<T: Send + 'static>: Future<Output = T> + Send + 'static;
     type Interval: Send + 'static;
     type Listener: Send + Sync + 'static;
-    type Stream: Stream;
+    type Stream: Stream + AsFd;
+    type Udp: Send + Sync + 'static;
+    type File: Stream;
 
     fn start(procs: usize) -> io::Result<Self>;
     fn block_on<F: Future>(&self, future: F) -> F::Output;
@@ -56,6 +60,14 @@ pub trait Runtime: Sized + 'static {
     fn accept(listener: &Self::Listener) -> impl Future<Output = io::Result<Self::Stream>> + Send;
     /// Connects, with Nagle's algorithm off as in Go.
     fn connect(address: SocketAddr) -> impl Future<Output = io::Result<Self::Stream>> + Send;
+
+    /// Takes over a socket that is connected and does not block.
+    fn udp(socket: std::net::UdpSocket) -> io::Result<Self::Udp>;
+    fn send(socket: &Self::Udp, buf: &[u8]) -> impl Future<Output = io::Result<usize>> + Send;
+    fn recv(socket: &Self::Udp, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send;
+
+    fn open(path: &Path) -> impl Future<Output = io::Result<Self::File>> + Send;
+    fn read_file(path: &Path) -> impl Future<Output = io::Result<Vec<u8>>> + Send;
 
     /// Runs `root` as a spawned task and waits for it.
     fn run<F: Spawnable>(&self, root: F) -> F::Output {
@@ -84,6 +96,12 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for FuturesIo<S>
 
     async fn write_all(&mut self, buf: &[u8]) -> io::Result<()> {
         self.0.write_all(buf).await
+    }
+}
+
+impl<S: AsFd> AsFd for FuturesIo<S> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }
 

@@ -4,11 +4,13 @@
 //! Unlike the others, smol keeps a thread of its own for the reactor.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::time::Duration;
 use std::{io, thread};
 
 use futures::{FutureExt, StreamExt};
-use smol::net::{TcpListener, TcpStream};
+use smol::fs::{self, File};
+use smol::net::{TcpListener, TcpStream, UdpSocket};
 use smol::{Executor, Timer, future};
 
 use super::{FuturesIo, LOOPBACK, Runtime, Spawnable};
@@ -22,6 +24,8 @@ impl Runtime for Smol {
     type Interval = Timer;
     type Listener = TcpListener;
     type Stream = FuturesIo<TcpStream>;
+    type Udp = UdpSocket;
+    type File = FuturesIo<File>;
 
     fn start(procs: usize) -> io::Result<Self> {
         for _ in 0..procs {
@@ -97,5 +101,25 @@ impl Runtime for Smol {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
         Ok(FuturesIo(stream))
+    }
+
+    fn udp(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
+        UdpSocket::try_from(socket)
+    }
+
+    async fn send(socket: &UdpSocket, buf: &[u8]) -> io::Result<usize> {
+        socket.send(buf).await
+    }
+
+    async fn recv(socket: &UdpSocket, buf: &mut [u8]) -> io::Result<usize> {
+        socket.recv(buf).await
+    }
+
+    async fn open(path: &Path) -> io::Result<Self::File> {
+        File::open(path).await.map(FuturesIo)
+    }
+
+    async fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path).await
     }
 }

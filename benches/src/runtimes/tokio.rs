@@ -2,11 +2,14 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
 use std::time::Duration;
 
 use futures::FutureExt;
+use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::{runtime, task, time};
 
 use super::{Joined, LOOPBACK, Runtime, Spawnable, Stream};
@@ -18,6 +21,8 @@ impl Runtime for Tokio {
     type Interval = time::Interval;
     type Listener = TcpListener;
     type Stream = TokioIo<TcpStream>;
+    type Udp = UdpSocket;
+    type File = TokioIo<File>;
 
     fn start(procs: usize) -> io::Result<Self> {
         runtime::Builder::new_multi_thread().worker_threads(procs).enable_all().build().map(Self)
@@ -89,6 +94,26 @@ impl Runtime for Tokio {
         stream.set_nodelay(true)?;
         Ok(TokioIo(stream))
     }
+
+    fn udp(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
+        UdpSocket::from_std(socket)
+    }
+
+    async fn send(socket: &UdpSocket, buf: &[u8]) -> io::Result<usize> {
+        socket.send(buf).await
+    }
+
+    async fn recv(socket: &UdpSocket, buf: &mut [u8]) -> io::Result<usize> {
+        socket.recv(buf).await
+    }
+
+    async fn open(path: &Path) -> io::Result<Self::File> {
+        File::open(path).await.map(TokioIo)
+    }
+
+    async fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path).await
+    }
 }
 
 /// A stream that implements Tokio's I/O traits.
@@ -105,5 +130,11 @@ impl<S: AsyncReadExt + AsyncWriteExt + Unpin + Send + 'static> Stream for TokioI
 
     async fn write_all(&mut self, buf: &[u8]) -> io::Result<()> {
         self.0.write_all(buf).await
+    }
+}
+
+impl<S: AsFd> AsFd for TokioIo<S> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

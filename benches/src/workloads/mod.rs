@@ -4,12 +4,14 @@
 
 mod blocking;
 mod compute;
+mod fs;
 mod harness;
 mod memory;
 mod net;
 mod spawn;
 mod switch;
 mod time;
+mod udp;
 
 use std::{io, mem};
 
@@ -59,6 +61,13 @@ pub static ALL: &[Workload] = &[
     workload!("sleep-main", time::lateness_in_block_on, 1),
     workload!("echo", net::echo, 64),
     workload!("echo-one", net::echo, 1),
+    workload!("udp", udp::round_trips, 64),
+    workload!("udp-one", udp::round_trips, 1),
+    workload!("accept", net::accepts, 16),
+    workload!("connections", net::idle_connections, 9_000),
+    workload!("files", fs::small_files::<_, 1>, 10_000),
+    workload!("files-16", fs::small_files::<_, 16>, 10_000),
+    workload!("file-stream", fs::large_file, 64),
     workload!("parallel", compute::short_tasks, 1_000),
     workload!("overload", compute::long_tasks, 200),
     workload!("cpu-pair", switch::ping_pong_cpu, 1),

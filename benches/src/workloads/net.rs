@@ -6,10 +6,12 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use super::harness::nanos_each;
+use rustix::net::sockopt::set_socket_linger;
+
+use super::harness::{Latch, nanos_each, spawn_and_sum, time_rounds};
 use crate::runtimes::{Runtime, Stream};
 use crate::sample::{Params, Sample};
-use crate::usage::{CpuMeter, raise_descriptor_limit};
+use crate::usage::{CpuMeter, raise_descriptor_limit, resident_bytes};
 
 const MESSAGE: usize = 64;
 const REQUEST_PERIOD: Duration = Duration::from_millis(1);
@@ -74,6 +76,62 @@ async fn serve(stream: &mut impl Stream, messages: usize) -> io::Result<()> {
         echoed += n;
     }
     Ok(())
+}
+
+/// Each client connects, waits for the server's one byte, and resets the connection.
+pub fn accepts<R: Runtime>(rt: &R, params: Params) -> Sample {
+    /// Connections that a client makes in one round.
+    const EACH: usize = 32;
+
+    rt.run(async move {
+        let (listener, address) = R::listen().await.expect("listen");
+        R::detach(async move {
+            loop {
+                let mut stream = R::accept(&listener).await.expect("accept");
+                R::detach(async move {
+                    stream.write_all(b"!").await.expect("greet");
+                    stream.read(&mut [0]).await.expect_err("the client resets");
+                });
+            }
+        });
+        let client = move |_| async move {
+            for _ in 0..EACH {
+                let mut stream = R::connect(address).await.expect("connect");
+                stream.read_exact(&mut [0]).await.expect("be greeted");
+                // An orderly close would keep the port for a minute, and they would run out.
+                set_socket_linger(&stream, Some(Duration::ZERO)).expect("set the linger time");
+            }
+            EACH
+        };
+        let round = || spawn_and_sum::<R, _>(params.size, client);
+        time_rounds(params, params.size * EACH, round).await
+    })
+}
+
+/// The memory of a server with a task waiting on each connection. The clients are bare sockets.
+pub fn idle_connections<R: Runtime>(rt: &R, params: Params) -> Sample {
+    let connections = params.size.min((raise_descriptor_limit() - SPARE_DESCRIPTORS) / 2);
+    let started = Latch::leak();
+    started.set(connections);
+    let root = async move {
+        let (listener, address) = R::listen().await?;
+        let mut clients = Vec::with_capacity(connections);
+        let before = resident_bytes();
+        for _ in 0..connections {
+            // On loopback the kernel answers at once.
+            let client = TcpStream::connect(address)?;
+            set_socket_linger(&client, Some(Duration::ZERO))?;
+            clients.push(client);
+            let mut stream = R::accept(&listener).await?;
+            R::detach(async move {
+                started.count_down();
+                stream.read(&mut [0]).await.expect_err("the client only resets");
+            });
+        }
+        started.wait().await;
+        io::Result::Ok(Sample::of("bytes", (resident_bytes() - before) / connections as f64))
+    };
+    rt.run(root).expect("hold connections")
 }
 
 /// The CPU time of a lightly loaded server. Its client is another process, and so not counted.
