@@ -44,7 +44,11 @@ fn calls_go_inline_again_once_a_cancelled_one_is_cleared_up() {
         let mut file = File::from_std(open_both_ways(path));
         cancel(file.seek(SeekFrom::End(0))).await;
         file.write_all(b"ab").await.unwrap();
-        assert_eq!(HeldPool::new().attempt(rest(&mut file)).unwrap(), "23456789");
+        assert_eq!(HeldPool::new().attempt(read_uninit(&mut file, 2)).unwrap().unwrap(), b"23");
+
+        cancel(file.seek(SeekFrom::End(0))).await;
+        file.set_len(8).await.unwrap();
+        assert_eq!(HeldPool::new().attempt(rest(&mut file)).unwrap(), "4567");
     });
 }
 

@@ -76,6 +76,10 @@ impl File {
         }
         ready!(budget::poll_allowance(cx));
         ready!(self.poll_writes(cx));
+        if self.may_have_outcome {
+            // Another call may have undone it since.
+            self.may_have_outcome = ready!(self.poll_turn(cx))?.has_outcome();
+        }
         if self.may_go_inline()
             && let Some(result) = B::read_inline(&self.file, &mut buf)
         {
