@@ -189,8 +189,15 @@ impl Sources {
     }
 }
 
-fn shut_down() -> io::Error {
-    io::Error::other("the gpm runtime that this resource belongs to has shut down")
+const SHUT_DOWN: &str = "the gpm runtime that this resource belongs to has shut down";
+
+pub(crate) fn shut_down() -> io::Error {
+    io::Error::other(SHUT_DOWN)
+}
+
+/// Whether `error` says that the runtime of a socket, pipe or child has shut down.
+pub fn is_rt_shutdown_err(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|cause| cause.to_string() == SHUT_DOWN)
 }
 
 #[cfg(all(test, not(gpm_loom)))]

@@ -24,6 +24,7 @@ const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// ```
 #[derive(Clone)]
 pub struct Builder {
+    name: Option<String>,
     procs: Option<usize>,
     is_current_thread: bool,
     start_paused: Option<bool>,
@@ -39,6 +40,7 @@ impl Builder {
     /// The default settings.
     pub fn new() -> Self {
         Self {
+            name: None,
             procs: None,
             is_current_thread: false,
             start_paused: None,
@@ -97,6 +99,12 @@ impl Builder {
     /// cap a stuck task keeps its P. The default is 512, and 0 turns retaking off.
     pub fn max_retaken_threads(&mut self, threads: usize) -> &mut Self {
         self.max_retaken_threads = threads;
+        self
+    }
+
+    /// A name for the runtime, which [`Handle::name`] gives back.
+    pub fn name(&mut self, name: impl Into<String>) -> &mut Self {
+        self.name = Some(name.into());
         self
     }
 
@@ -186,7 +194,7 @@ impl Builder {
         } else {
             Sched::new(procs, self.max_retaken_threads, self.keep_alive)?
         };
-        let handle = Handle::new(sched, self.max_blocking_threads);
+        let handle = Handle::new(sched, self.max_blocking_threads, self.name.clone());
         // Made first, so that its drop ends the threads that did start.
         let mut runtime =
             Runtime { handle: handle.clone(), patience: Duration::MAX, reporter: None };
@@ -227,6 +235,7 @@ impl Default for Builder {
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
+            .field("name", &self.name)
             .field("procs", &self.procs)
             .field("current_thread", &self.is_current_thread)
             .field("start_paused", &self.start_paused)

@@ -9,7 +9,7 @@ use futures::task::{FutureObj, Spawn, SpawnError};
 
 use super::builder::{check_procs, invalid};
 use super::context::Current;
-use super::{EnterGuard, block_on, box_if_large, context};
+use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context};
 use crate::blocking::Pool;
 use crate::g::{self, Dump, JoinHandle, Kind, Runnable, budget};
 use crate::sched::{self, Metrics, Sched};
@@ -23,14 +23,21 @@ pub struct Handle(Arc<Parts>);
 struct Parts {
     sched: Arc<Sched>,
     pool: Arc<Pool>,
+    id: Id,
+    name: Option<String>,
 }
 
 impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}
 
 impl Handle {
-    pub(super) fn new(sched: Arc<Sched>, max_blocking_threads: usize) -> Self {
-        Self(Arc::new(Parts { pool: Pool::new(Arc::clone(&sched), max_blocking_threads), sched }))
+    pub(super) fn new(
+        sched: Arc<Sched>,
+        max_blocking_threads: usize,
+        name: Option<String>,
+    ) -> Self {
+        let pool = Pool::new(Arc::clone(&sched), max_blocking_threads);
+        Self(Arc::new(Parts { sched, pool, id: Id::next(), name }))
     }
 
     #[inline]
@@ -67,6 +74,25 @@ impl Handle {
     /// Makes this the thread's current runtime until the guard is dropped.
     pub fn enter(&self) -> EnterGuard<'_> {
         context::enter(self)
+    }
+
+    /// What tells this runtime from every other.
+    pub fn id(&self) -> Id {
+        self.0.id
+    }
+
+    /// The name that [`Builder::name`](super::Builder::name) gave it.
+    pub fn name(&self) -> Option<&str> {
+        self.0.name.as_deref()
+    }
+
+    /// Whether it has threads of its own.
+    pub fn runtime_flavor(&self) -> RuntimeFlavor {
+        if self.0.sched.is_solo() {
+            RuntimeFlavor::CurrentThread
+        } else {
+            RuntimeFlavor::MultiThread
+        }
     }
 
     /// The number of Ps.

@@ -10,6 +10,7 @@ pub(crate) mod context;
 pub(crate) mod entry;
 mod env;
 mod handle;
+mod id;
 mod reporter;
 
 use std::fmt;
@@ -20,8 +21,10 @@ pub(crate) use block_on::expect_wake_at;
 pub use builder::Builder;
 pub use context::EnterGuard;
 pub use handle::{Handle, TryCurrentError};
+pub use id::{Id, RuntimeFlavor};
 
 use crate::g::JoinHandle;
+pub use crate::netpoll::is_rt_shutdown_err;
 
 /// A larger future or closure is boxed at the entry point. Each call that passes it on by value
 /// would copy it on the stack, and a debug build makes many such copies.

@@ -20,7 +20,7 @@ use super::JoinHandle;
 use super::guarded::Guarded;
 use crate::base::sync::Mutex;
 use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
-use crate::runtime::{Runtime, box_if_large, context};
+use crate::runtime::{self, Runtime, box_if_large, context};
 use crate::sched::Sched;
 
 /// Polls before the set gives its own poller a turn.
@@ -56,6 +56,7 @@ impl Schedule for Inbox {
 }
 
 pub(super) struct Tasks {
+    id: runtime::Id,
     inbox: Arc<Inbox>,
     heap: Arc<Heap>,
     /// Each live task holds a clone.
@@ -177,12 +178,18 @@ impl LocalSet {
         let scheduler: Weak<Inbox> = Arc::downgrade(&inbox);
         let heap = Heap::new(scheduler);
         Self(Rc::new(Tasks {
+            id: runtime::Id::next(),
             inbox,
             heap,
             census: Rc::new(()),
             is_closed: Cell::new(false),
             shown_by: RefCell::default(),
         }))
+    }
+
+    /// What tells this set from every other, and from every runtime.
+    pub fn id(&self) -> runtime::Id {
+        self.0.id
     }
 
     pub(super) fn tasks(&self) -> &Tasks {

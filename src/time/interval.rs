@@ -111,6 +111,11 @@ impl Interval {
         Pin::new(&mut self.next).reset(deadline);
     }
 
+    /// The moment of the next tick.
+    pub fn deadline(&self) -> Instant {
+        self.next.deadline()
+    }
+
     /// The time between ticks.
     pub fn period(&self) -> Duration {
         self.period
