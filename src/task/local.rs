@@ -20,7 +20,7 @@ use super::JoinHandle;
 use super::guarded::Guarded;
 use crate::base::sync::Mutex;
 use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
-use crate::runtime::{self, Runtime, box_if_large, context};
+use crate::runtime::{self, Handle, Runtime, box_if_large, context};
 use crate::sched::Sched;
 
 /// Polls before the set gives its own poller a turn.
@@ -31,6 +31,9 @@ const KEPT_CAPACITY: usize = 1024;
 
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Tasks>>> = const { RefCell::new(None) };
+
+    /// The sets that stand in while none is current, each for one runtime.
+    static ATTACHED: RefCell<Vec<(runtime::Id, Rc<Tasks>)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The part that wakers reach.
@@ -134,7 +137,18 @@ impl Tasks {
 #[track_caller]
 pub(super) fn current() -> Rc<Tasks> {
     let current = CURRENT.try_with(|current| current.borrow().clone());
-    current.ok().flatten().expect("`spawn_local` called from outside of a `task::LocalSet`")
+    let current = current.ok().flatten().or_else(attached);
+    current.expect(
+        "`spawn_local` called from outside of a `task::LocalSet` or `runtime::LocalRuntime`",
+    )
+}
+
+fn attached() -> Option<Rc<Tasks>> {
+    let runtime = context::entered()?.id();
+    let find = |all: &RefCell<Vec<(runtime::Id, Rc<Tasks>)>>| {
+        all.borrow().iter().rfind(|(id, _)| *id == runtime).map(|(_, set)| Rc::clone(set))
+    };
+    ATTACHED.try_with(find).ok()?
 }
 
 /// Starts a task that need not be `Send` on the [`LocalSet`] that is running or entered.
@@ -202,6 +216,12 @@ impl LocalSet {
         LocalEnterGuard { outer: outer.ok().flatten() }
     }
 
+    /// Makes [`spawn_local`] use this set whenever this thread is in `runtime` and no set is
+    /// entered. With a `current_thread` runtime, that is Tokio's `LocalRuntime`.
+    pub fn attach_to(&self, runtime: &Handle) {
+        ATTACHED.with_borrow_mut(|all| all.push((runtime.id(), Rc::clone(&self.0))));
+    }
+
     /// Adds a task to the set.
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
@@ -244,6 +264,7 @@ impl Future for LocalSet {
 impl Drop for LocalSet {
     fn drop(&mut self) {
         let _entered = self.enter();
+        let _ = ATTACHED.try_with(|all| all.borrow_mut().retain(|(_, set)| set.id != self.0.id));
         self.0.is_closed.set(true);
         self.0.heap.close();
         self.0.heap.cancel_all(|| {});
