@@ -111,6 +111,16 @@ impl Builder {
     /// The name of each thread that runs tasks or jobs.
     pub fn thread_name(&mut self, name: impl Into<String>) -> &mut Self {
         self.threads.name = Some(name.into());
+        self.threads.name_fn = None;
+        self
+    }
+
+    /// Calls `name` for the name of each such thread. It must not use the runtime.
+    pub fn thread_name_fn(
+        &mut self,
+        name: impl Fn() -> String + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.threads.name_fn = Some(Arc::new(name));
         self
     }
 
@@ -136,6 +146,21 @@ impl Builder {
     /// Runs `hook` last on each such thread.
     pub fn on_thread_stop(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
         self.threads.on_stop = Some(Arc::new(hook));
+        self
+    }
+
+    /// Runs `hook` on a thread that has run out of tasks, before it sleeps. It may wake and spawn
+    /// tasks. Keep it short: timers and sockets may be waiting for that thread.
+    ///
+    /// If it panics the thread goes on, or on a `current_thread` runtime `block_on` panics.
+    pub fn on_thread_park(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
+        self.threads.parking.before = Some(Arc::new(hook));
+        self
+    }
+
+    /// As [`on_thread_park`](Self::on_thread_park), after the sleep.
+    pub fn on_thread_unpark(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
+        self.threads.parking.after = Some(Arc::new(hook));
         self
     }
 

@@ -6,8 +6,9 @@ use std::task::Waker;
 use super::idle::{Bed, Mail, Mailbox};
 use super::p::OwnedP;
 use super::search::{Search, Work};
+use super::threads::{Hook, ParkHooks};
 use super::{Sched, seat};
-use crate::base::{clock, wake_all};
+use crate::base::{clock, contain, wake_all};
 use crate::g::{self, Next, Runnable};
 use crate::sys::ThreadProbe;
 
@@ -18,6 +19,7 @@ struct M<'s> {
     search: Search<'s>,
     /// Collected from timers and the poller, and not yet woken.
     woken: Vec<Waker>,
+    hooks: ParkHooks,
 }
 
 /// The body of an M's thread. Its first P is in the mailbox.
@@ -25,10 +27,12 @@ pub(super) fn run(sched: &Arc<Sched>, mailbox: Arc<Mailbox>) {
     let thread = ThreadProbe::current();
     g::bind_thread_cache(&sched.heap);
     seat::occupy(sched, || {
-        let mut m = M { sched, mailbox, thread, search: Search::new(sched), woken: Vec::new() };
+        let (search, hooks) = (Search::new(sched), sched.threads.park_hooks());
+        let mut m = M { sched, mailbox, thread, search, woken: Vec::new(), hooks };
         m.run();
         // Some may be for threads that outlive the runtime.
         wake_all(&mut m.woken);
+        contain(|| drop(m.hooks));
     });
 }
 
@@ -86,7 +90,7 @@ impl M<'_> {
     fn find_p(&mut self) -> Option<OwnedP> {
         match self.sched.idle.acquire_or_rest(&self.mailbox) {
             Ok(p) => Some(self.adopt(p, false)),
-            Err(bed) => self.rest(bed),
+            Err(bed) => self.rest_between_hooks(bed),
         }
     }
 
@@ -98,7 +102,15 @@ impl M<'_> {
         let (bed, summons) =
             sched.idle.give_up(&self.mailbox, p, was_spinning, || sched.has_work());
         sched.summon(summons);
-        self.rest(bed)
+        self.rest_between_hooks(bed)
+    }
+
+    fn rest_between_hooks(&mut self, bed: Bed) -> Option<OwnedP> {
+        let call = |hook: &Hook| contain(|| hook());
+        self.hooks.before.iter().for_each(call);
+        let p = self.rest(bed);
+        self.hooks.after.iter().for_each(call);
+        p
     }
 
     /// Sleeps until this M has a P again; `None` if it is to exit.

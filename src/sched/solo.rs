@@ -202,7 +202,12 @@ impl Driver<'_> {
                     return Ok(());
                 }
             }
-            self.wait(&is_woken)?;
+            if self.gather() == 0 && !is_woken() {
+                let hooks = self.sched.threads.park_hooks();
+                hooks.before.iter().for_each(|hook| hook());
+                self.wait(&is_woken)?;
+                hooks.after.iter().for_each(|hook| hook());
+            }
         }
     }
 

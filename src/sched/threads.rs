@@ -25,9 +25,18 @@ thread_local! {
 #[derive(Clone, Default)]
 pub(crate) struct ThreadOptions {
     pub(crate) name: Option<String>,
+    pub(crate) name_fn: Option<Arc<dyn Fn() -> String + Send + Sync>>,
     pub(crate) stack_size: Option<usize>,
     pub(crate) on_start: Option<Hook>,
     pub(crate) on_stop: Option<Hook>,
+    pub(crate) parking: ParkHooks,
+}
+
+/// What runs around the sleep of a thread that has no task to run.
+#[derive(Clone, Default)]
+pub(crate) struct ParkHooks {
+    pub(crate) before: Option<Hook>,
+    pub(crate) after: Option<Hook>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,12 +98,13 @@ impl Threads {
         role: Role,
         body: impl FnOnce() + Send + 'static,
     ) -> io::Result<()> {
+        let own_name = if role.runs_tasks() { self.next_name() } else { None };
         // Held throughout, so that the thread finds its entry however soon it ends.
         let mut state = self.state.lock();
         let setup =
             state.setup.clone().ok_or_else(|| io::Error::other("the runtime has shut down"))?;
         let options = Some(&setup.0).filter(|_| role.runs_tasks());
-        let name = options.and_then(|options| options.name.clone());
+        let name = own_name.or_else(|| options?.name.clone());
         let mut builder = thread::Builder::new().name(name.unwrap_or_else(|| role.name().into()));
         if let Some(size) = options.and_then(|options| options.stack_size) {
             builder = builder.stack_size(size);
@@ -109,6 +119,18 @@ impl Threads {
             threads.end(key);
         })?);
         Ok(())
+    }
+
+    /// Asks the user's function, outside the lock. A panic or a NUL gives no name.
+    fn next_name(&self) -> Option<String> {
+        let name_fn = self.state.lock().setup.as_ref()?.0.name_fn.clone()?;
+        let mut name = None;
+        contain(|| name = Some(name_fn()));
+        name.filter(|name| !name.contains('\0'))
+    }
+
+    pub(super) fn park_hooks(&self) -> ParkHooks {
+        self.state.lock().setup.as_ref().map(|setup| setup.0.parking.clone()).unwrap_or_default()
     }
 
     fn end(&self, key: usize) {
