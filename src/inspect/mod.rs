@@ -14,4 +14,4 @@
 //! [`Builder::on_blocking`]: crate::runtime::Builder::on_blocking
 
 pub use crate::g::{Dump, Histogram, Stuck, TaskInfo, Wait};
-pub use crate::sched::{BlockingReport, Metrics};
+pub use crate::sched::{BlockingReport, Metrics, Usage};

@@ -12,7 +12,7 @@ use super::context::Current;
 use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context};
 use crate::blocking::Pool;
 use crate::g::{self, Dump, JoinHandle, Kind, Runnable, budget};
-use crate::sched::{self, Metrics, Sched};
+use crate::sched::{self, Metrics, Sched, Usage};
 
 /// A reference to a [`Runtime`](super::Runtime) that can be cloned and sent anywhere.
 ///
@@ -122,6 +122,11 @@ impl Handle {
     pub fn metrics(&self) -> Metrics {
         let (blocking_threads, blocking_queue_depth) = self.0.pool.load();
         Metrics { blocking_threads, blocking_queue_depth, ..self.0.sched.metrics() }
+    }
+
+    /// How much the P at `index` has been used; `None` unless that is below [`procs`](Self::procs).
+    pub fn usage(&self, index: usize) -> Option<Usage> {
+        self.0.sched.usage(index)
     }
 
     /// Changes the number of Ps, as Go's `GOMAXPROCS(n)` does, and gives the previous number.

@@ -225,6 +225,7 @@ impl Idle {
     }
 
     fn put_p(&self, lists: &mut Lists, p: OwnedP) {
+        p.shared().counters.timesheet.park();
         if p.shared().index < self.wanted_ps() {
             lists.ps.push(p);
         } else {

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use super::Sched;
+use super::timesheet::{Timesheet, Usage};
 use crate::base::sync::Mutex;
 use crate::g::{Dump, Heap, Histogram, Site, Status};
 
@@ -103,6 +104,7 @@ pub(super) struct Counters {
     pub(super) polls: Counter,
     pub(super) steals: Counter,
     pub(super) parks: Counter,
+    pub(super) timesheet: Timesheet,
 }
 
 /// What is kept only to be looked at.
@@ -156,6 +158,10 @@ impl Sched {
             timers: self.ps.iter().map(|p| p.timers.count()).sum(),
             scheduling_delay: self.heap.delays(),
         }
+    }
+
+    pub(crate) fn usage(&self, index: usize) -> Option<Usage> {
+        self.ps.iter().take(self.procs()).nth(index).map(|p| p.counters.timesheet.read())
     }
 
     /// Makes dumps show the tasks of a `LocalSet` too.

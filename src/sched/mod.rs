@@ -22,6 +22,7 @@ mod strays;
 mod sysmon;
 mod table;
 mod threads;
+mod timesheet;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
@@ -44,6 +45,7 @@ pub(crate) use seat::block_in_place;
 pub(crate) use solo::{DEADLOCK_PATIENCE, Driver};
 pub(crate) use table::MAX_PROCS;
 pub(crate) use threads::{Role, ThreadOptions, Threads};
+pub use timesheet::Usage;
 
 use crate::base::clock::{NEVER, Nanos};
 use crate::base::random;

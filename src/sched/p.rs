@@ -146,6 +146,7 @@ impl OwnedP {
     /// Records which thread makes the loans from now on.
     pub(super) fn run_on(&mut self, thread: ThreadProbe) {
         self.p.thread.store(thread.to_bits(), Relaxed);
+        self.p.counters.timesheet.start();
     }
 
     /// Leaves the M's count as a spinner with the P, where sysmon can end it.

@@ -76,6 +76,7 @@ impl Sched {
         // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
         fence(SeqCst);
         self.heap.close();
+        self.ps.iter().for_each(|p| p.counters.timesheet.close());
         self.heap.cancel_all(|| self.reaping.begun.add(1));
         self.reaping.is_done.store(true, Relaxed);
         self.global.clear();

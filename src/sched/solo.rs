@@ -166,6 +166,7 @@ impl Sched {
             let driven = Driven { heap: Arc::as_ptr(&self.heap), queue, yielded: Vec::new() };
             DRIVEN.with(|all| all.borrow_mut().push(driven));
             outer_random = seeded.map(random::replace);
+            self.ps[0].counters.timesheet.start();
         }
 
         Some(Driver { sched: self, solo, is_nested, outer_random, woken: Vec::new(), steps: 0 })
@@ -306,7 +307,9 @@ impl Driver<'_> {
                 let deadline = || solo.clock.to_real(sched.earliest_timer()).min(verdict);
                 let is_roused = || has_work() || !solo.is_waiting.load(Relaxed);
                 sched.ps[0].counters.parks.add(1);
+                sched.ps[0].counters.timesheet.park();
                 sched.netpoll.wait(is_roused, deadline, &mut self.woken);
+                sched.ps[0].counters.timesheet.start();
             }
             solo.is_waiting.store(false, Relaxed);
             sched.fire_timers(solo.clock.now(), &mut self.woken);
@@ -322,6 +325,7 @@ impl Drop for Driver<'_> {
             return;
         }
         self.gather();
+        self.sched.ps[0].counters.timesheet.stop();
         let queue = self.queue(mem::take);
         DRIVEN.with(|driven| {
             let mut driven = driven.borrow_mut();
