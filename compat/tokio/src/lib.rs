@@ -10,4 +10,24 @@ pub mod fs;
 pub mod io;
 pub mod net;
 pub mod process;
+pub mod runtime;
 pub mod signal;
+pub mod sync;
+pub mod task;
+pub mod time;
+
+#[doc(no_inline)]
+pub use gpm::{select, spawn, task_local};
+pub use real_tokio::{join, pin, try_join};
+pub use tokio_macros::{main, test};
+
+/// Empty, as in Tokio. Streams are in the `tokio-stream` crate.
+pub mod stream {}
+
+/// gpm's own API. The real Tokio has no such item, so this line stops the build if Cargo has
+/// ignored the patch:
+///
+/// ```
+/// use tokio::gpm as _;
+/// ```
+pub use gpm;

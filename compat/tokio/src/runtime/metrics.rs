@@ -1,0 +1,51 @@
+//! Tokio's stable metrics. A worker is a P, whichever thread runs it.
+
+use std::time::Duration;
+
+use gpm::inspect::Usage;
+
+/// A live view of a runtime's figures. The `worker_*` methods panic unless `worker` is below
+/// [`num_workers`](Self::num_workers).
+#[derive(Clone, Debug)]
+pub struct RuntimeMetrics(pub(super) gpm::runtime::Handle);
+
+impl RuntimeMetrics {
+    /// The number of Ps.
+    pub fn num_workers(&self) -> usize {
+        self.0.procs()
+    }
+
+    /// Tasks and blocking jobs that have not ended. It counts them one by one.
+    pub fn num_alive_tasks(&self) -> usize {
+        self.0.metrics().live_tasks
+    }
+
+    /// Tasks in the global queue. It takes as long as [`num_alive_tasks`](Self::num_alive_tasks).
+    pub fn global_queue_depth(&self) -> usize {
+        self.0.metrics().global_queue_depth
+    }
+
+    /// The time for which `worker` has not been idle.
+    #[track_caller]
+    pub fn worker_total_busy_duration(&self, worker: usize) -> Duration {
+        self.usage(worker).busy
+    }
+
+    /// Times that `worker` went idle.
+    #[track_caller]
+    pub fn worker_park_count(&self, worker: usize) -> u64 {
+        self.usage(worker).parks
+    }
+
+    /// Times that `worker` went idle or left idle. It is odd while the worker is idle.
+    #[track_caller]
+    pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
+        let usage = self.usage(worker);
+        2 * usage.parks - u64::from(usage.is_parked)
+    }
+
+    #[track_caller]
+    fn usage(&self, worker: usize) -> Usage {
+        self.0.usage(worker).expect("`worker` must be below `num_workers()`")
+    }
+}

@@ -1,0 +1,119 @@
+//! Building, entering and shutting down a runtime.
+//!
+//! [`Runtime`] and [`Handle`] dereference to gpm's, which have more: task dumps, `set_procs`.
+
+mod builder;
+mod handle;
+mod local;
+mod metrics;
+
+use std::cell::Cell;
+use std::io;
+use std::ops::Deref;
+use std::time::Duration;
+
+pub use builder::Builder;
+pub use gpm::runtime::{EnterGuard, Id, RuntimeFlavor, is_rt_shutdown_err};
+pub use handle::{Handle, TryCurrentError};
+pub use local::{LocalOptions, LocalRuntime};
+pub use metrics::RuntimeMetrics;
+
+use crate::task::JoinHandle;
+
+thread_local! {
+    static IS_SOLE_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is in `Runtime::block_on` of a `current_thread` runtime. Only there does a
+/// blocking call stop every task, so only there are Tokio's panics against such calls kept.
+pub(crate) fn is_sole_thread() -> bool {
+    IS_SOLE_THREAD.get()
+}
+
+/// Puts the outer value of `IS_SOLE_THREAD` back.
+struct SoleThread(bool);
+
+impl Drop for SoleThread {
+    fn drop(&mut self) {
+        IS_SOLE_THREAD.set(self.0);
+    }
+}
+
+/// A gpm runtime. Dropping it cancels its tasks and waits for its blocking jobs.
+#[derive(Debug)]
+pub struct Runtime {
+    inner: gpm::runtime::Runtime,
+    handle: Handle,
+}
+
+impl Runtime {
+    /// Starts a multi-thread runtime with the default settings.
+    pub fn new() -> io::Result<Self> {
+        Builder::new_multi_thread().build()
+    }
+
+    /// A handle to this runtime, which can be cloned and sent anywhere.
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    /// Runs `future` to its end on the calling thread. It may be called inside a task.
+    #[inline(always)]
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        let is_sole = self.handle.runtime_flavor() == RuntimeFlavor::CurrentThread;
+        let _outer = SoleThread(IS_SOLE_THREAD.replace(is_sole));
+        self.inner.block_on(future)
+    }
+
+    /// Starts a task on this runtime.
+    #[inline(always)]
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.inner.spawn(future)
+    }
+
+    /// Runs `job` on this runtime's pool for blocking calls.
+    #[inline(always)]
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(&self, job: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.inner.spawn_blocking(job)
+    }
+
+    /// Makes this the thread's current runtime until the guard is dropped.
+    pub fn enter(&self) -> EnterGuard<'_> {
+        self.inner.enter()
+    }
+
+    /// A live view of the runtime's figures.
+    pub fn metrics(&self) -> RuntimeMetrics {
+        self.handle.metrics()
+    }
+
+    /// Shuts down, waiting at most `timeout`.
+    pub fn shutdown_timeout(self, timeout: Duration) {
+        self.inner.shutdown_timeout(timeout);
+    }
+
+    /// Starts the shutdown and returns at once.
+    pub fn shutdown_background(self) {
+        self.inner.shutdown_background();
+    }
+}
+
+/// This also lets gpm's `LocalSet::block_on` take it.
+impl Deref for Runtime {
+    type Target = gpm::runtime::Runtime;
+
+    fn deref(&self) -> &Self::Target {
+        &self.inner
+    }
+}

@@ -1,0 +1,169 @@
+//! Sleeps, timeouts and intervals, on gpm's timers. Deadlines are not rounded to milliseconds.
+
+use std::marker::PhantomPinned;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+pub use gpm::time::{
+    Duration, Instant, Interval, MissedTickBehavior, advance, interval, interval_at, pause, resume,
+};
+use pin_project_lite::pin_project;
+
+/// Waits until `duration` has passed, counted from this call.
+#[inline]
+pub fn sleep(duration: Duration) -> Sleep {
+    Sleep { inner: gpm::time::sleep(duration), pinned: PhantomPinned }
+}
+
+/// Waits until `deadline`.
+#[inline]
+pub fn sleep_until(deadline: Instant) -> Sleep {
+    Sleep { inner: gpm::time::sleep_until(deadline), pinned: PhantomPinned }
+}
+
+/// Gives `future`'s output, or an error once `duration` has passed, counted from this call.
+pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
+    Timeout { inner: gpm::time::timeout(duration, future), pinned: PhantomPinned }
+}
+
+/// As [`timeout`], with a deadline.
+pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
+    Timeout { inner: gpm::time::timeout_at(deadline, future), pinned: PhantomPinned }
+}
+
+// gpm's two types are `Unpin`. Code that relied on that would not build on Tokio.
+pin_project! {
+    /// The future of [`sleep`] and [`sleep_until`]. It is cancel-safe.
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct Sleep {
+        inner: gpm::time::Sleep,
+        #[pin]
+        pinned: PhantomPinned,
+    }
+}
+
+pin_project! {
+    /// The future of [`timeout`] and [`timeout_at`]. It is as cancel-safe as the one inside.
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct Timeout<F> {
+        #[pin]
+        inner: gpm::time::Timeout<F>,
+        #[pin]
+        pinned: PhantomPinned,
+    }
+}
+
+impl Sleep {
+    /// The moment at which it is ready.
+    pub fn deadline(&self) -> Instant {
+        self.inner.deadline()
+    }
+
+    /// Whether the deadline has passed.
+    pub fn is_elapsed(&self) -> bool {
+        self.inner.is_elapsed()
+    }
+
+    /// Sets a new deadline, even after the old one has passed.
+    pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
+        Pin::new(self.project().inner).reset(deadline);
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        Pin::new(self.project().inner).poll(cx)
+    }
+}
+
+impl<F> Timeout<F> {
+    /// The future inside.
+    pub fn get_ref(&self) -> &F {
+        self.inner.get_ref()
+    }
+
+    /// The future inside.
+    pub fn get_mut(&mut self) -> &mut F {
+        self.inner.get_mut()
+    }
+
+    /// The future inside, without its deadline.
+    pub fn into_inner(self) -> F {
+        self.inner.into_inner()
+    }
+}
+
+impl<F: Future> Future for Timeout<F> {
+    type Output = Result<F::Output, error::Elapsed>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.project().inner.poll(cx)
+    }
+}
+
+/// The errors of timers.
+pub mod error {
+    use std::fmt;
+
+    pub use gpm::time::error::Elapsed;
+
+    /// A timer's failure. No timer gives one, but `tokio-util` has it in its signatures.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Error(Cause);
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    enum Cause {
+        Shutdown,
+        AtCapacity,
+        Invalid,
+    }
+
+    impl Error {
+        /// The timer has shut down.
+        pub fn shutdown() -> Self {
+            Self(Cause::Shutdown)
+        }
+
+        /// Whether it is [`shutdown`](Self::shutdown).
+        pub fn is_shutdown(&self) -> bool {
+            self.0 == Cause::Shutdown
+        }
+
+        /// The timer is full.
+        pub fn at_capacity() -> Self {
+            Self(Cause::AtCapacity)
+        }
+
+        /// Whether it is [`at_capacity`](Self::at_capacity).
+        pub fn is_at_capacity(&self) -> bool {
+            self.0 == Cause::AtCapacity
+        }
+
+        /// The duration is too long.
+        pub fn invalid() -> Self {
+            Self(Cause::Invalid)
+        }
+
+        /// Whether it is [`invalid`](Self::invalid).
+        pub fn is_invalid(&self) -> bool {
+            self.0 == Cause::Invalid
+        }
+    }
+
+    impl fmt::Display for Error {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(match self.0 {
+                Cause::Shutdown => "the timer has shut down",
+                Cause::AtCapacity => "the timer is full",
+                Cause::Invalid => "the duration is too long for the timer",
+            })
+        }
+    }
+
+    impl std::error::Error for Error {}
+}
