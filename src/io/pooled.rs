@@ -123,13 +123,8 @@ impl ReadAhead {
         self.unread = Some(uninterrupted(|| source.read(&mut self.bytes)).map(|count| 0..count));
     }
 
-    /// Serves a read, or gives `None` if it takes a `fill`.
-    pub(crate) fn take(&mut self, buf: &mut [u8]) -> Option<io::Result<usize>> {
-        Some(self.take_slice(buf.len())?.and_then(|mut bytes| bytes.read(buf)))
-    }
-
-    /// As `take`, for a caller who does the copying.
-    pub(crate) fn take_slice(&mut self, wanted: usize) -> Option<io::Result<&[u8]>> {
+    /// Serves a read of up to `wanted` bytes, or gives `None` if it takes a `fill`.
+    pub(crate) fn take(&mut self, wanted: usize) -> Option<io::Result<&[u8]>> {
         Some(self.unread.take()?.map(|Range { start, end }| {
             let count = wanted.min(end - start);
             self.unread = (start + count < end).then_some(Ok(start + count..end));

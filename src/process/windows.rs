@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::pin::Pin;
@@ -109,8 +109,8 @@ impl AsyncRead for Receiver {
         loop {
             ready!(poll_job(&mut self.job, cx))?;
             let mut ahead = ready!(self.shared.poll_borrow(cx));
-            if let Some(result) = ahead.take(buf) {
-                return Poll::Ready(result);
+            if let Some(result) = ahead.take(wanted) {
+                return Poll::Ready(result?.read(buf));
             }
             let file = Arc::clone(&self.file);
             self.job = Some(Handle::current().spawn_abandonable(move || ahead.fill(file, wanted)));

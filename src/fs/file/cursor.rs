@@ -32,7 +32,7 @@ impl Cursor {
     }
 
     pub(super) fn take_read(&mut self, wanted: usize) -> Option<io::Result<&[u8]>> {
-        self.ahead.take_slice(wanted)
+        self.ahead.take(wanted)
     }
 
     pub(super) fn take_seek(&mut self, request: SeekFrom) -> Option<io::Result<u64>> {

@@ -7,6 +7,7 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::LazyLock;
 use std::task::{Context, Poll, ready};
@@ -45,25 +46,49 @@ pub fn stdin() -> Stdin {
     Stdin { std: io::stdin(), shared: SHARED.clone(), job: None }
 }
 
+impl Stdin {
+    /// As [`AsyncRead::poll_read`], into memory that need not be initialised. It gives the part
+    /// that it filled.
+    pub fn poll_read_uninit<'a>(
+        &mut self,
+        cx: &mut Context<'_>,
+        buf: &'a mut [MaybeUninit<u8>],
+    ) -> Poll<io::Result<&'a mut [u8]>> {
+        self.poll_bytes(cx, buf.len(), |bytes| buf[..bytes.len()].write_copy_of_slice(bytes))
+    }
+
+    /// Reads up to `wanted` bytes, and lends them to `copy`.
+    fn poll_bytes<R>(
+        &mut self,
+        cx: &mut Context<'_>,
+        wanted: usize,
+        copy: impl FnOnce(&[u8]) -> R,
+    ) -> Poll<io::Result<R>> {
+        if wanted == 0 {
+            return Poll::Ready(Ok(copy(&[])));
+        }
+        loop {
+            ready!(poll_job(&mut self.job, cx))?;
+            let mut ahead = ready!(self.shared.poll_borrow(cx));
+            if let Some(result) = ahead.take(wanted) {
+                return Poll::Ready(result.map(copy));
+            }
+            let fill = move || ahead.fill(os::Input, wanted);
+            self.job = Some(Handle::current().spawn_abandonable(fill));
+        }
+    }
+}
+
 impl AsyncRead for Stdin {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let wanted = buf.len();
-        if wanted == 0 {
-            return Poll::Ready(Ok(0));
-        }
-        loop {
-            ready!(poll_job(&mut self.job, cx))?;
-            let mut ahead = ready!(self.shared.poll_borrow(cx));
-            if let Some(result) = ahead.take(buf) {
-                return Poll::Ready(result);
-            }
-            let fill = move || ahead.fill(os::Input, wanted);
-            self.job = Some(Handle::current().spawn_abandonable(fill));
-        }
+        self.poll_bytes(cx, buf.len(), |bytes| {
+            buf[..bytes.len()].copy_from_slice(bytes);
+            bytes.len()
+        })
     }
 }
 
