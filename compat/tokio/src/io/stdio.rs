@@ -12,18 +12,8 @@ pub struct Stdout(gpm::io::Stdout);
 pub struct Stderr(gpm::io::Stderr);
 
 descriptor!(Stdin, Stdout, Stderr);
+async_read!(Stdin);
 async_write!(Stdout, Stderr; vectored: false);
-
-impl AsyncRead for Stdin {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        gpm::io::AsyncRead::poll_read(Pin::new(&mut self.0), cx, buf.initialize_unfilled())
-            .map_ok(|count| buf.advance(count))
-    }
-}
 
 /// Standard input. A single read is cancel-safe, and shutdown does not wait for it.
 pub fn stdin() -> Stdin {

@@ -1,0 +1,205 @@
+//! An open file.
+
+use std::fs::{self, Metadata, Permissions};
+use std::future::poll_fn;
+use std::path::Path;
+use std::task::ready;
+use std::time::SystemTime;
+
+use gpm::io::{AsyncSeek as _, AsyncWrite as _};
+
+use super::{FileTimes, OpenOptions};
+use crate::io::wrap::*;
+use crate::io::{AsyncSeek, SeekFrom};
+
+/// An open file.
+///
+/// A write that has returned has reached the kernel, and one that fails says so itself.
+/// [`gpm::fs::File`] tells what becomes of a cancelled one.
+pub struct File(gpm::fs::File, Seek);
+
+/// Tokio seeks in two calls, and gpm in one that is repeated.
+#[derive(Default)]
+struct Seek {
+    started: Option<SeekFrom>,
+    last_position: u64,
+}
+
+descriptor!(File);
+
+impl File {
+    pub(super) fn new(file: gpm::fs::File) -> Self {
+        Self(file, Seek::default())
+    }
+
+    /// Opens a file for reading. It is cancel-safe.
+    pub async fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        gpm::fs::File::open(path).await.map(Self::new)
+    }
+
+    /// Opens a file for writing, and creates or empties it, perhaps even if this is cancelled.
+    pub async fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        gpm::fs::File::create(path).await.map(Self::new)
+    }
+
+    /// As [`create`](Self::create), for reading too, but fails if anything is at the path.
+    pub async fn create_new<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        gpm::fs::File::create_new(path).await.map(Self::new)
+    }
+
+    /// The same as [`OpenOptions::new`].
+    #[must_use]
+    pub fn options() -> OpenOptions {
+        OpenOptions::new()
+    }
+
+    /// Takes over a file that is open.
+    pub fn from_std(std: fs::File) -> Self {
+        Self::new(std.into())
+    }
+
+    /// Waits for any calls in progress, and gives the standard file.
+    pub async fn into_std(mut self) -> fs::File {
+        poll_fn(|cx| self.poll_abandoned_seek(cx)).await;
+        self.0.into_std().await
+    }
+
+    /// As [`into_std`](Self::into_std), but gives `self` back if a call is in progress.
+    #[allow(clippy::result_large_err, reason = "the signature is Tokio's")]
+    pub fn try_into_std(self) -> Result<fs::File, Self> {
+        if self.1.started.is_some() {
+            return Err(self);
+        }
+        self.0.try_into_std().map_err(|file| Self(file, self.1))
+    }
+
+    /// A second handle to the open file, with the same cursor. It is cancel-safe.
+    pub async fn try_clone(&self) -> io::Result<Self> {
+        self.0.try_clone().await.map(Self::new)
+    }
+
+    forward! {
+        /// Waits until the contents and the metadata are on the disk.
+        async fn sync_all(&self) -> io::Result<()>;
+        /// As [`sync_all`](Self::sync_all), without the metadata that reading does not need.
+        async fn sync_data(&self) -> io::Result<()>;
+        /// Describes the file.
+        async fn metadata(&self) -> io::Result<Metadata>;
+        /// Cuts the file short, or extends it with zeros. The cursor stays where it is.
+        async fn set_len(&self, size: u64) -> io::Result<()>;
+        /// Changes the permissions.
+        async fn set_permissions(&self, perm: Permissions) -> io::Result<()>;
+        /// Changes the timestamps.
+        async fn set_times(&self, times: FileTimes) -> io::Result<()>;
+        /// Changes the time of the last change.
+        async fn set_modified(&self, time: SystemTime) -> io::Result<()>;
+    }
+
+    forward! {
+        /// The most bytes that one read or write moves. The default is 2 MiB.
+        fn max_buf_size(&self) -> usize;
+    }
+
+    /// Sets [`max_buf_size`](Self::max_buf_size).
+    ///
+    /// # Panics
+    ///
+    /// If it is zero.
+    #[track_caller]
+    pub fn set_max_buf_size(&mut self, max_buf_size: usize) {
+        self.0.set_max_buf_size(max_buf_size);
+    }
+
+    /// A seek that was started takes effect before later calls, though nobody hears how it went.
+    #[inline]
+    fn poll_abandoned_seek(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        Pin::new(self).poll_complete(cx).map(drop)
+    }
+}
+
+impl AsyncSeek for File {
+    fn start_seek(mut self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
+        if self.1.started.is_some() {
+            return Err(io::Error::other("a seek is in progress; call `poll_complete` first"));
+        }
+        self.1.started = Some(position);
+        Ok(())
+    }
+
+    #[inline]
+    fn poll_complete(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
+        let Self(file, seek) = self.get_mut();
+        if let Some(target) = seek.started {
+            let result = ready!(Pin::new(file).poll_seek(cx, target));
+            seek.started = None;
+            seek.last_position = result?;
+        }
+        Poll::Ready(Ok(seek.last_position))
+    }
+}
+
+impl AsyncRead for File {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        ready!(self.poll_abandoned_seek(cx));
+        uninit::poll_read(buf, |spare| self.0.poll_read_uninit(cx, spare)).map_ok(drop)
+    }
+}
+
+impl AsyncWrite for File {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_abandoned_seek(cx));
+        Pin::new(&mut self.0).poll_write(cx, buf)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_abandoned_seek(cx));
+        Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(self.poll_abandoned_seek(cx));
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_flush(cx)
+    }
+}
+
+impl From<fs::File> for File {
+    fn from(std: fs::File) -> Self {
+        Self::from_std(std)
+    }
+}
+
+#[cfg(unix)]
+impl From<std::os::fd::OwnedFd> for File {
+    fn from(fd: std::os::fd::OwnedFd) -> Self {
+        Self::new(fd.into())
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+impl std::os::fd::FromRawFd for File {
+    unsafe fn from_raw_fd(fd: std::os::fd::RawFd) -> Self {
+        // SAFETY: the caller gives up an open descriptor.
+        Self::new(unsafe { gpm::fs::File::from_raw_fd(fd) })
+    }
+}

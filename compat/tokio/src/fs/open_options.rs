@@ -1,0 +1,51 @@
+//! The ways to open a file.
+
+use std::path::Path;
+
+use super::File;
+use crate::io::wrap::*;
+
+/// How to open a file. The options are those of [`std::fs::OpenOptions`].
+#[derive(Clone, Default)]
+pub struct OpenOptions(gpm::fs::OpenOptions);
+
+debug!(OpenOptions);
+
+impl OpenOptions {
+    /// Options that are all off.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    forward! {
+        /// Allows reading.
+        fn read(&mut self, read: bool) -> &mut Self;
+        /// Allows writing.
+        fn write(&mut self, write: bool) -> &mut Self;
+        /// Allows writing, and makes each write go to the end of the file.
+        fn append(&mut self, append: bool) -> &mut Self;
+        /// Empties the file.
+        fn truncate(&mut self, truncate: bool) -> &mut Self;
+        /// Creates the file if it is missing.
+        fn create(&mut self, create: bool) -> &mut Self;
+        /// Creates the file, and fails if anything is at the path.
+        fn create_new(&mut self, create_new: bool) -> &mut Self;
+        /// The permissions of a file that is created, before the umask.
+        #[cfg(unix)]
+        fn mode(&mut self, mode: u32) -> &mut Self;
+        /// More flags for `open(2)`, in place of any given before.
+        #[cfg(unix)]
+        fn custom_flags(&mut self, flags: i32) -> &mut Self;
+    }
+
+    /// Opens the file at `path`. If it is cancelled, the file may still be created or emptied.
+    pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
+        self.0.open(path).await.map(File::new)
+    }
+}
+
+impl From<std::fs::OpenOptions> for OpenOptions {
+    fn from(std: std::fs::OpenOptions) -> Self {
+        Self(std.into())
+    }
+}
