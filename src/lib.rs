@@ -63,3 +63,8 @@ pub mod __private {
         pub use crate::select::*;
     }
 }
+
+/// Compiles and runs the guide's snippets.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/io.md")]
+mod io_guide {}
