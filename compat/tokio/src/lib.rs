@@ -18,6 +18,9 @@ pub mod time;
 
 #[doc(no_inline)]
 pub use gpm::{select, spawn, task_local};
+// Not part of Tokio's API, but some crates import `Pin` or `poll_fn` through it.
+#[doc(hidden)]
+pub use real_tokio::macros;
 pub use real_tokio::{join, pin, try_join};
 pub use tokio_macros::{main, test};
 
