@@ -85,6 +85,14 @@ impl<T> JoinHandle<T> {
         unsafe { RawG::cancel_if_live(self.g.0, || {}) }
     }
 
+    /// Wakes `waker` once the G has finished, which may be now. Unlike a poll, this neither takes
+    /// the result nor tells dumps that the caller waits.
+    pub(crate) fn wake_when_finished(&mut self, waker: Waker) {
+        if self.is_finished() || self.subscribe(&waker).is_err() {
+            waker.wake();
+        }
+    }
+
     /// Leaves `waker` to be woken when the G finishes.
     fn subscribe(&mut self, waker: &Waker) -> Result<(), Finished> {
         let state = &self.g.header().state;

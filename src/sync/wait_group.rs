@@ -1,6 +1,7 @@
 //! Go's `sync.WaitGroup`, with a guard in place of `Done`.
 
 use std::future::poll_fn;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -12,7 +13,7 @@ use slab::Slab;
 
 use crate::base::contain;
 use crate::base::sync::{AtomicUsize, Mutex};
-use crate::g::{JoinHandle, budget};
+use crate::g::{JoinHandle, Site, Wait, budget, wait};
 use crate::runtime::box_if_large;
 
 /// Waits for a group of tasks to end.
@@ -82,9 +83,10 @@ impl WaitGroup {
 
     /// Waits until the count is zero, even if only for a moment. It is cancel-safe, and any number
     /// of tasks may wait, under any executor.
-    pub async fn wait(&self) {
-        let mut waiter = Waiter { shared: &self.0, place: None };
-        poll_fn(|cx| budget::charge(cx, |cx| waiter.poll(cx))).await;
+    #[track_caller]
+    pub fn wait(&self) -> impl Future<Output = ()> {
+        let mut waiter = Waiter { shared: &self.0, place: None, site: Location::caller() };
+        poll_fn(move |cx| budget::charge(cx, |cx| waiter.poll(cx)))
     }
 
     /// The count at this moment.
@@ -141,6 +143,7 @@ struct Waiter<'a> {
     shared: &'a Shared,
     /// The number of the round that it waits in, and its key there.
     place: Option<(u64, usize)>,
+    site: Site,
 }
 
 impl Waiter<'_> {
@@ -159,6 +162,7 @@ impl Waiter<'_> {
                 return Poll::Ready(());
             }
         }
+        wait::note(Wait::WaitGroup, Some(self.site));
         Poll::Pending
     }
 }

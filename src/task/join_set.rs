@@ -13,7 +13,7 @@ use slab::Slab;
 
 use super::{AbortHandle, Id, JoinError, JoinHandle, LocalSet};
 use crate::base::sync::Mutex;
-use crate::g::budget;
+use crate::g::{Wait, budget, wait};
 use crate::runtime::{Handle, box_if_large};
 
 /// Owns tasks, and gives their results in the order in which they end. Dropping it aborts them.
@@ -33,17 +33,9 @@ use crate::runtime::{Handle, box_if_large};
 /// # });
 /// ```
 pub struct JoinSet<T> {
-    members: Slab<Member<T>>,
+    members: Slab<JoinHandle<T>>,
     ended: Arc<Mutex<Ended>>,
 }
-
-struct Member<T> {
-    handle: JoinHandle<T>,
-    early: Option<Box<Early<T>>>,
-}
-
-/// A result, from the poll that was only to leave a waker. The mutex just keeps the set `Sync`.
-type Early<T> = Mutex<Option<Result<T, JoinError>>>;
 
 #[derive(Default)]
 struct Ended {
@@ -69,17 +61,6 @@ impl Wake for Notice {
     }
 }
 
-impl<T> Member<T> {
-    fn poll(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {
-        match self.early.take().and_then(|early| early.lock().take()) {
-            Some(result) => Poll::Ready(result),
-            None => budget::unlimited(|| {
-                Pin::new(&mut self.handle).poll(&mut Context::from_waker(waker))
-            }),
-        }
-    }
-}
-
 impl<T> JoinSet<T> {
     /// An empty set.
     pub fn new() -> Self {
@@ -99,7 +80,7 @@ impl<T> JoinSet<T> {
     /// Aborts every task. They stay in the set until they are joined.
     pub fn abort_all(&mut self) {
         for (_, member) in &self.members {
-            member.handle.abort();
+            member.abort();
         }
     }
 
@@ -172,17 +153,11 @@ impl<T: 'static> JoinSet<T> {
         self.insert(box_if_large!(job: F, Box::new => handle.spawn_blocking(job)))
     }
 
-    fn insert(&mut self, handle: JoinHandle<T>) -> AbortHandle {
-        let abort = handle.abort_handle();
-        let entry = self.members.vacant_entry();
-        let notice = Notice { key: entry.key(), ended: Arc::clone(&self.ended) };
-        let notice = Waker::from(Arc::new(notice));
-        let member = entry.insert(Member { handle, early: None });
-        if let Poll::Ready(result) = member.poll(&notice) {
-            member.early = Some(Box::new(Mutex::new(Some(result))));
-            notice.wake();
-        }
-        abort
+    fn insert(&mut self, member: JoinHandle<T>) -> AbortHandle {
+        let key = self.members.insert(member);
+        let notice = Notice { key, ended: Arc::clone(&self.ended) };
+        self.members[key].wake_when_finished(Arc::new(notice).into());
+        self.members[key].abort_handle()
     }
 
     /// Waits for the next task to end, or gives `None` if the set is empty. It is cancel-safe.
@@ -233,15 +208,17 @@ impl<T: 'static> JoinSet<T> {
         let previous = ended.joiner.replace(joiner);
         drop(ended);
         drop(previous);
+        wait::note(Wait::JoinSet, None);
         Poll::Pending
     }
 
     fn remove(&mut self, key: usize) -> Result<(Id, T), JoinError> {
         let mut member = self.members.remove(key);
-        let Poll::Ready(result) = member.poll(Waker::noop()) else {
+        let mut cx = Context::from_waker(Waker::noop());
+        let Poll::Ready(result) = budget::unlimited(|| Pin::new(&mut member).poll(&mut cx)) else {
             unreachable!("a join waker was woken before its task ended");
         };
-        result.map(|output| (member.handle.id(), output))
+        result.map(|output| (member.id(), output))
     }
 
     /// Waits for every task, and gives their values in the order in which they ended. It is not
