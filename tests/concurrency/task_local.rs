@@ -109,3 +109,16 @@ fn misuse_panics_with_the_reason() {
         assert_eq!(NUMBER.with(|outer| outer + NUMBER.get()), 2);
     });
 }
+
+#[test]
+fn a_task_that_runs_on_the_same_thread_during_a_scope_does_not_see_it() {
+    run_on(current_thread(), async || {
+        let read = async || NUMBER.try_get().ok();
+        let nested = NUMBER.sync_scope(1, || gpm::block_on(gpm::spawn(read())));
+        assert_eq!(nested.unwrap(), None);
+
+        let set = gpm::task::LocalSet::new();
+        let local = NUMBER.scope(2, set.run_until(set.spawn_local(read()))).await;
+        assert_eq!(local.unwrap(), None);
+    });
+}

@@ -54,7 +54,6 @@ fn a_waiter_sees_a_brief_zero_and_does_not_disturb_the_next_round() {
 #[test]
 fn a_waiter_keeps_only_its_latest_waker_and_none_once_dropped() {
     struct Idle;
-    #[expect(clippy::manual_noop_waker, reason = "its references are counted")]
     impl Wake for Idle {
         fn wake(self: Arc<Self>) {}
     }
