@@ -44,9 +44,16 @@ impl Drop for Entered {
 #[derive(Debug)]
 #[must_use = "the runtime is current only while the guard lives"]
 pub struct EnterGuard<'a> {
-    serial: Option<u64>,
+    _entry: Entry,
     /// `MutexGuard` makes it `!Send` and leaves it `Sync`.
     handle: PhantomData<(&'a Handle, std::sync::MutexGuard<'static, ()>)>,
+}
+
+/// The destructor is here, where there is no lifetime, so that a runtime can be shut down while a
+/// guard of it lives.
+#[derive(Debug)]
+struct Entry {
+    serial: Option<u64>,
 }
 
 pub(super) fn enter(handle: &Handle) -> EnterGuard<'_> {
@@ -59,10 +66,10 @@ pub(super) fn enter(handle: &Handle) -> EnterGuard<'_> {
         entered.publish_top();
         serial
     });
-    EnterGuard { serial: serial.ok(), handle: PhantomData }
+    EnterGuard { _entry: Entry { serial: serial.ok() }, handle: PhantomData }
 }
 
-impl Drop for EnterGuard<'_> {
+impl Drop for Entry {
     fn drop(&mut self) {
         let _ = ENTERED.try_with(|entered| {
             let mut entered = entered.borrow_mut();
