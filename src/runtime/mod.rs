@@ -25,6 +25,7 @@ pub use id::{Id, RuntimeFlavor};
 
 use crate::g::JoinHandle;
 pub use crate::netpoll::is_rt_shutdown_err;
+pub use crate::sched::worker_index;
 
 /// A larger future or closure is boxed at the entry point. Each call that passes it on by value
 /// would copy it on the stack, and a debug build makes many such copies.

@@ -121,6 +121,14 @@ impl Records {
     }
 }
 
+/// The index of the P that runs the caller; `None` in a blocking job, in `block_in_place`, or in
+/// the `block_on` future of a runtime that has threads of its own.
+///
+/// It can change at any `.await`. It is no lock: a task whose P was retaken keeps the index.
+pub fn worker_index() -> Option<usize> {
+    super::seat::p_index().or_else(|| super::solo::is_driving().then_some(0))
+}
+
 impl Sched {
     /// The pool's figures are left at zero.
     pub(crate) fn metrics(&self) -> Metrics {

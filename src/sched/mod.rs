@@ -40,7 +40,7 @@ use crossbeam_utils::CachePadded;
 
 pub use blockers::BlockingReport;
 pub(crate) use blockers::BlockingWatch;
-pub use metrics::Metrics;
+pub use metrics::{Metrics, worker_index};
 pub(crate) use seat::block_in_place;
 pub(crate) use solo::{DEADLOCK_PATIENCE, Driver};
 pub(crate) use table::MAX_PROCS;

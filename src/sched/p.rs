@@ -48,7 +48,7 @@ pub(super) struct P {
 /// Names one loan of one P.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct LoanId {
-    p: usize,
+    pub(super) p: usize,
     tick: u64,
 }
 

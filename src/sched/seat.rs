@@ -168,6 +168,11 @@ pub(super) fn with_timers<T, R>(
     })
 }
 
+/// The index of the P that this thread's poll began with, unless `block_in_place` gave it up.
+pub(super) fn p_index() -> Option<usize> {
+    with_seat(|seat| seat.with_p((), |p, ()| Ok(p.loan().p)).ok())
+}
+
 /// Runs `blocking` after handing this thread's P, if it has one, to another M.
 pub(crate) fn block_in_place<R>(blocking: impl FnOnce() -> R) -> R {
     /// Also ends the call when it unwinds.

@@ -92,6 +92,10 @@ fn with_driven<R>(heap: &Heap, action: impl FnOnce(&mut Driven) -> R) -> Option<
     DRIVEN.with(|all| all.borrow_mut().iter_mut().rfind(|one| ptr::eq(one.heap, heap)).map(action))
 }
 
+pub(super) fn is_driving() -> bool {
+    DRIVEN.with(|all| !all.borrow().is_empty())
+}
+
 /// Queues `g` if this thread drives its runtime.
 pub(super) fn schedule(g: Runnable) -> Result<(), Runnable> {
     DRIVEN.with(|driven| {
