@@ -105,6 +105,7 @@ class Suite:
             status = subprocess.call(
                 [*command, "--exact", "--nocapture", "--quiet"],
                 cwd=stage.real_tokio(),
+                env={**os.environ, "RUST_BACKTRACE": "0"},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

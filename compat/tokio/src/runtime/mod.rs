@@ -13,7 +13,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 pub use builder::Builder;
-pub use gpm::runtime::{EnterGuard, Id, RuntimeFlavor, is_rt_shutdown_err};
+pub use gpm::runtime::{EnterGuard, Id, RuntimeFlavor, is_rt_shutdown_err, worker_index};
 pub use handle::{Handle, TryCurrentError};
 pub use local::{LocalOptions, LocalRuntime};
 pub use metrics::RuntimeMetrics;
