@@ -23,6 +23,23 @@ fn a_pipe_carries_more_than_it_holds() {
 }
 
 #[test]
+fn closing_the_sender_ends_the_stream_and_its_writes() {
+    run(1, async || {
+        let (mut sender, mut receiver) = pipe().unwrap();
+        sender.write_all(b"last").await.unwrap();
+        sender.close().await.unwrap();
+        let mut received = String::new();
+        receiver.read_to_string(&mut received).await.unwrap();
+        assert_eq!(received, "last");
+
+        sender.close().await.unwrap();
+        assert_eq!(kind_of(sender.write(b"x").await), ErrorKind::BrokenPipe);
+        assert_eq!(kind_of(sender.writable().await), ErrorKind::BrokenPipe);
+        assert_eq!(kind_of(sender.into_blocking_fd()), ErrorKind::BrokenPipe);
+    });
+}
+
+#[test]
 fn a_fifo_waits_for_its_first_writer_and_sleeps_again_for_the_next() {
     run(2, async || {
         let path = fifo();

@@ -14,8 +14,10 @@
 //! # std::io::Result::Ok(()) }).unwrap();
 //! ```
 
+use std::fmt;
 use std::fs::File;
-use std::os::fd::OwnedFd;
+use std::io::Write;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -30,9 +32,12 @@ pub fn pipe() -> io::Result<(Sender, Receiver)> {
     Ok((Sender::new(sender)?, Receiver::new(receiver)?))
 }
 
-/// The writing end of a pipe. Only dropping it ends the stream; `close` does nothing.
+/// The writing end of a pipe. Closing or dropping it ends the stream.
+///
+/// A pipe can be ended only by closing its descriptor. So after `close` every operation gives
+/// `BrokenPipe`, and borrowing the descriptor panics.
 pub struct Sender {
-    io: Registered<pipe::Sender>,
+    io: Option<Registered<pipe::Sender>>,
 }
 
 /// The reading end of a pipe.
@@ -47,12 +52,7 @@ macro_rules! end {
     ($end:ident, $interest:ident, $assumed:ident, $wrong_mode:ident) => {
         impl $end {
             fn new(end: pipe::$end) -> io::Result<Self> {
-                Ok(Self { io: register(end, Interest::$interest, Ready::$assumed)? })
-            }
-
-            #[inline]
-            fn io(&self) -> &Registered<pipe::$end> {
-                &self.io
+                Ok(Self { io: register(end, Interest::$interest, Ready::$assumed)?.into() })
             }
 
             /// Makes `fd` non-blocking, and registers it with the current runtime.
@@ -82,34 +82,139 @@ macro_rules! end {
 
             /// Takes the descriptor out of its runtime and makes it blocking, as a child expects.
             pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
-                self.io.set_nonblocking(false)?;
-                self.into_nonblocking_fd()
+                let end = self.into_end()?;
+                end.set_nonblocking(false)?;
+                Ok(end.into())
             }
 
             /// Takes the descriptor out of its runtime.
             pub fn into_nonblocking_fd(self) -> io::Result<OwnedFd> {
-                self.io.into_inner().map(Into::into)
+                self.into_end().map(Into::into)
             }
 
             /// Calls `operation` if the pipe may be ready, and gives `WouldBlock` otherwise.
             ///
             /// `operation` must give `WouldBlock` only if its own system call did.
             pub fn try_io<R>(&self, operation: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
-                self.io.try_io(Interest::$interest, |end| end.try_io(operation))
+                self.open()?.try_io(Interest::$interest, |end| end.try_io(operation))
             }
 
-            readiness!(any);
+            /// Waits for any of `interest`, and tells what was found. It is cancel-safe.
+            pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
+                Ok(self.open()?.ready(interest).await?.ready)
+            }
         }
-
-        borrow_descriptor!($end, io);
     };
 }
 
 end!(Sender, WRITABLE, WRITABLE, RDONLY);
 // A FIFO that has had no writer yet reads as ended, but raises no event.
 end!(Receiver, READABLE, EMPTY, WRONLY);
-writer!(Sender);
 reader!(Receiver);
+borrow_descriptor!(Receiver, io);
+
+impl Receiver {
+    #[inline]
+    fn io(&self) -> &Registered<pipe::Receiver> {
+        &self.io
+    }
+
+    fn open(&self) -> io::Result<&Registered<pipe::Receiver>> {
+        Ok(&self.io)
+    }
+
+    fn into_end(self) -> io::Result<pipe::Receiver> {
+        self.io.into_inner()
+    }
+}
+
+const CLOSED: &str = "the pipe sender has been shut down";
+
+fn closed() -> io::Error {
+    io::Error::new(io::ErrorKind::BrokenPipe, CLOSED)
+}
+
+impl Sender {
+    #[inline]
+    fn open(&self) -> io::Result<&Registered<pipe::Sender>> {
+        self.io.as_ref().ok_or_else(closed)
+    }
+
+    fn into_end(self) -> io::Result<pipe::Sender> {
+        self.io.ok_or_else(closed)?.into_inner()
+    }
+
+    /// Waits until a write is worth trying. It is cancel-safe.
+    pub async fn writable(&self) -> io::Result<()> {
+        self.ready(Interest::WRITABLE).await.map(drop)
+    }
+
+    /// Polls until a write is worth trying. Only the latest caller is woken.
+    pub fn poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.open()?.poll_ready(cx, Direction::Write).map_ok(drop)
+    }
+
+    /// Writes as much as there is room for, or gives `WouldBlock`.
+    pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
+        self.open()?.try_io(Interest::WRITABLE, |mut end| end.write(buf))
+    }
+
+    /// As [`try_write`](Self::try_write), taking from each buffer in turn.
+    pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.open()?.try_io(Interest::WRITABLE, |mut end| end.write_vectored(bufs))
+    }
+}
+
+/// A single write is cancel-safe. Nothing is buffered, so there is nothing to flush.
+impl AsyncWrite for Sender {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.open()?.poll_io(cx, Direction::Write, |mut end| end.write(buf))
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.open()?.poll_io(cx, Direction::Write, |mut end| end.write_vectored(bufs))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.io = None;
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsFd for Sender {
+    #[track_caller]
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.io.as_ref().expect(CLOSED).as_fd()
+    }
+}
+
+impl AsRawFd for Sender {
+    #[track_caller]
+    fn as_raw_fd(&self) -> RawFd {
+        self.as_fd().as_raw_fd()
+    }
+}
+
+impl fmt::Debug for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.io {
+            Some(end) => end.fmt(f),
+            None => f.write_str("Sender(closed)"),
+        }
+    }
+}
 
 fn check(fd: &OwnedFd, wrong_mode: OFlags) -> io::Result<()> {
     let fault = if FileType::from_raw_mode(rustix::fs::fstat(fd)?.st_mode) != FileType::Fifo {
@@ -125,12 +230,6 @@ fn check(fd: &OwnedFd, wrong_mode: OFlags) -> io::Result<()> {
 impl Reader for pipe::Receiver {
     fn read_uninit<'a>(&self, buf: &mut uninit::Buffer<'a>) -> io::Result<&'a mut [u8]> {
         self.try_io(|| uninit::read(self, buf))
-    }
-}
-
-impl Writer for pipe::Sender {
-    fn close_write(&self) -> io::Result<()> {
-        Ok(())
     }
 }
 
