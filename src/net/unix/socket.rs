@@ -55,7 +55,7 @@ impl UnixSocket {
             return Err(io::ErrorKind::Unsupported.into());
         }
         if self.0.local_addr()?.as_pathname().is_some() {
-            return Err(io::Error::other("the socket is bound already"));
+            return Err(io::Error::other("set_permissions cannot be called on a bound socket"));
         }
         Ok(rustix::fs::fchmod(self, rustix::fs::Mode::from_bits_truncate(permissions.0 as _))?)
     }
@@ -67,7 +67,7 @@ impl UnixSocket {
 
     /// Listens, with room for `backlog` connections not yet accepted, up to the system's limit.
     pub fn listen(self, backlog: u32) -> io::Result<UnixListener> {
-        self.refuse(Type::DGRAM, "a datagram socket cannot listen")?;
+        self.refuse(Type::DGRAM, "listen")?;
         self.0.listen(backlog.min(MAX_BACKLOG) as i32)?;
         UnixListener::from_std(self.0.into())
     }
@@ -76,18 +76,22 @@ impl UnixSocket {
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
         // It usually fails at once if at all, and a retry loop must still yield.
         consume_budget().await;
-        self.refuse(Type::DGRAM, "a datagram socket cannot become a stream")?;
+        self.refuse(Type::DGRAM, "connect")?;
         start_connect(&self.0, &addr::to_raw(path)?)?;
         UnixStream::established(mio::net::UnixStream::from_std(self.0.into())).await
     }
 
     /// Registers a datagram socket with the current runtime.
     pub fn datagram(self) -> io::Result<UnixDatagram> {
-        self.refuse(Type::STREAM, "a stream socket cannot carry datagrams")?;
+        self.refuse(Type::STREAM, "datagram")?;
         UnixDatagram::from_std(self.0.into())
     }
 
-    fn refuse(&self, kind: Type, reason: &'static str) -> io::Result<()> {
-        if self.0.r#type()? == kind { Err(io::Error::other(reason)) } else { Ok(()) }
+    fn refuse(&self, kind: Type, method: &str) -> io::Result<()> {
+        if self.0.r#type()? != kind {
+            return Ok(());
+        }
+        let kind = if kind == Type::STREAM { "stream" } else { "datagram" };
+        Err(io::Error::other(format!("{method} cannot be called on a {kind} socket")))
     }
 }
