@@ -58,6 +58,19 @@ fn reads_initialise_only_what_they_fill() {
 }
 
 #[test]
+fn try_read_buf_appends() {
+    block_on(async {
+        let (mut near, far) = UnixStream::pair().unwrap();
+        let mut buf = b"kept ".to_vec();
+        assert_eq!(far.try_read_buf(&mut buf).unwrap_err().kind(), io::ErrorKind::WouldBlock);
+        near.write_all(b"x").await.unwrap();
+        far.readable().await.unwrap();
+        assert_eq!(far.try_read_buf(&mut buf).unwrap(), 1);
+        assert_eq!(buf, b"kept x");
+    });
+}
+
+#[test]
 fn halves_lend_their_stream() {
     block_on(async {
         let (stream, _peer) = UnixStream::pair().unwrap();

@@ -1,5 +1,6 @@
 //! An open file.
 
+use std::fmt;
 use std::fs::{self, Metadata, Permissions};
 use std::future::poll_fn;
 use std::path::Path;
@@ -24,8 +25,6 @@ struct Seek {
     started: Option<SeekFrom>,
     last_position: u64,
 }
-
-descriptor!(File);
 
 impl File {
     pub(super) fn new(file: gpm::fs::File) -> Self {
@@ -181,6 +180,15 @@ impl AsyncWrite for File {
         self.poll_flush(cx)
     }
 }
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("tokio::fs::")?;
+        self.0.fmt(f)
+    }
+}
+
+descriptor!(File);
 
 impl From<fs::File> for File {
     fn from(std: fs::File) -> Self {

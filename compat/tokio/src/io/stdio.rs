@@ -11,6 +11,7 @@ pub struct Stdout(gpm::io::Stdout);
 /// The handle that [`stderr`] gives.
 pub struct Stderr(gpm::io::Stderr);
 
+debug!(Stdin, Stdout, Stderr);
 descriptor!(Stdin, Stdout, Stderr);
 async_read!(Stdin);
 async_write!(Stdout, Stderr; vectored: false);

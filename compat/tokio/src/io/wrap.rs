@@ -55,11 +55,9 @@ macro_rules! debug {
     )+};
 }
 
-/// Lends the descriptor, and shows it for `Debug`.
+/// Lends the descriptor.
 macro_rules! descriptor {
     ($($type:ty),+) => {$(
-        debug!($type);
-
         #[cfg(unix)]
         impl std::os::fd::AsFd for $type {
             #[track_caller]

@@ -70,6 +70,7 @@ macro_rules! pipes {
         $(#[$doc])*
         pub struct $type(gpm::process::$type);
 
+        debug!($type);
         descriptor!($type);
 
         impl $type {

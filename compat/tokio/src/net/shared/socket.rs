@@ -27,6 +27,7 @@ macro_rules! socket_type {
             }
         }
 
+        debug!($type);
         descriptor!($type);
     };
 }
@@ -34,6 +35,7 @@ macro_rules! socket_type {
 /// Moves raw descriptors in and out of a socket that is not yet registered.
 macro_rules! own_descriptor {
     ($type:ident) => {
+        debug!($type);
         descriptor!($type);
 
         #[cfg(unix)]

@@ -13,7 +13,9 @@ pub fn pipe() -> io::Result<(Sender, Receiver)> {
     native::pipe().map(|(sender, receiver)| (Sender(sender), Receiver(receiver)))
 }
 
-/// The writing end of a pipe. Only dropping it ends the stream; `shutdown` does nothing.
+/// The writing end of a pipe. Shutting it down or dropping it ends the stream.
+///
+/// After `shutdown`, every operation gives `BrokenPipe`, and borrowing the descriptor panics.
 pub struct Sender(native::Sender);
 
 /// The reading end of a pipe. On a FIFO, the first read waits for a writer.
@@ -22,6 +24,7 @@ pub struct Receiver(native::Receiver);
 macro_rules! end {
     ($end:ident, $side:ident, $wait:ident, $poll:ident) => {
         $side!($end);
+        debug!($end);
         descriptor!($end);
 
         impl $end {
