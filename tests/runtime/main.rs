@@ -7,6 +7,8 @@ mod blocking;
 mod budget;
 mod config;
 mod context;
+#[cfg(target_os = "linux")]
+mod faults;
 mod interval;
 mod join;
 mod panics;
