@@ -25,6 +25,8 @@
 mod base;
 mod sys;
 
+mod trace;
+
 mod g;
 
 mod netpoll;

@@ -113,7 +113,7 @@ impl Pool {
             }
             if let Some(job) = state.queue.pop_front() {
                 self.send_thread(state);
-                match job.run() {
+                match job.run_traced(None) {
                     Next::Nothing => {}
                     Next::Joiner(g) => self.sched.inject(g),
                     Next::Itself(_) => unreachable!("a job is ready at its first poll"),

@@ -1,6 +1,8 @@
 //! The names of tasks. Few have one, so they are kept apart and no cell grows for them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Id, try_id};
@@ -11,11 +13,17 @@ const SHARDS: usize = 16;
 static NAMES: [Mutex<BTreeMap<Id, Arc<str>>>; SHARDS] =
     [const { Mutex::new(BTreeMap::new()) }; SHARDS];
 
+/// Spares a program without names the lock, which a timeline would take for each poll.
+static IS_USED: AtomicBool = AtomicBool::new(false);
+
 fn shard(id: Id) -> MutexGuard<'static, BTreeMap<Id, Arc<str>>> {
     NAMES[id.batch() as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn set(id: Id, name: &str) {
+    if !IS_USED.load(Relaxed) {
+        IS_USED.store(true, Relaxed);
+    }
     shard(id).insert(id, name.into());
 }
 
@@ -33,7 +41,7 @@ pub(crate) fn forget(id: Id) {
 }
 
 pub(crate) fn get(id: Id) -> Option<Arc<str>> {
-    shard(id).get(&id).cloned()
+    IS_USED.load(Relaxed).then(|| shard(id).get(&id).cloned())?
 }
 
 /// Kept beside a named task's future, which is always dropped as that task. It forgets the name.

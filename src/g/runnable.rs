@@ -14,8 +14,9 @@ use super::id::woke_itself;
 use super::page::Class;
 use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
 use super::wait::{self, Word};
-use super::{Heap, Id, JoinHandle, Site, budget, cache, delay, waker};
+use super::{Heap, Id, JoinHandle, Site, budget, cache, delay, names, waker};
 use crate::base::clock;
+use crate::trace::{self, Proc, Slice, What};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -29,6 +30,12 @@ pub(crate) enum Kind {
 pub(crate) struct Label {
     pub(crate) id: Id,
     pub(crate) site: Site,
+}
+
+impl Label {
+    pub(crate) fn for_timeline(self) -> trace::Task {
+        trace::Task { id: Id::to_bits(Some(self.id)), site: self.site, name: names::get(self.id) }
+    }
 }
 
 /// Makes a G. It runs once the caller has queued the `Runnable`.
@@ -212,17 +219,51 @@ pub(crate) enum Next {
 pub(crate) struct Runnable(pub(super) RawG);
 
 impl Runnable {
-    /// For a G that has just become runnable. Now and then it starts a clock on the delay.
+    /// For a G that has just become runnable. Now and then it starts a clock on the delay, and for
+    /// a timeline it notes where this thread is.
     #[inline]
     pub(super) fn sampled(g: RawG) -> Self {
-        #[cold]
-        fn stamp(g: RawG) {
-            g.header().set_wait_word(Word::queued_at(clock::now()));
-        }
-        if delay::is_sampled() {
-            stamp(g);
+        let (is_sampled, is_traced) = (delay::is_sampled(), trace::is_on());
+        if is_sampled | is_traced {
+            Self::stamp(g, is_sampled, is_traced);
         }
         Self(g)
+    }
+
+    /// For a G that was woken during its poll. It gets no arrow, since who did that is not known.
+    #[inline]
+    fn requeued(g: RawG) -> Self {
+        if delay::is_sampled() {
+            Self::stamp(g, true, false);
+        }
+        Self(g)
+    }
+
+    #[cold]
+    fn stamp(g: RawG, is_sampled: bool, is_traced: bool) {
+        if is_traced && let Some(origin) = trace::origin() {
+            g.header().set_wait_word(Word::queued_from(origin, is_sampled));
+        } else if is_sampled {
+            g.header().set_wait_word(Word::queued_at(clock::now()));
+        }
+    }
+
+    /// Starts the timeline's slice for this poll, on the track of `p` or else of this thread.
+    #[cold]
+    pub(crate) fn open_slice(&self, p: Option<Proc>) -> Option<Slice> {
+        let origin = self.0.header().wait_word().origin();
+        trace::open(p, What::Poll(self.label().for_timeline(), origin))
+    }
+
+    /// As [`run`](Self::run), with a slice if there is a timeline.
+    #[inline]
+    pub(crate) fn run_traced(self, p: Option<Proc>) -> Next {
+        #[cold]
+        fn in_slice(g: Runnable, p: Option<Proc>) -> Next {
+            let _slice = g.open_slice(p);
+            g.run()
+        }
+        if trace::is_on() { in_slice(self, p) } else { self.run() }
     }
 
     #[inline]
@@ -259,7 +300,7 @@ impl Runnable {
     }
 
     /// Polls the G. Never unwinds.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(self) -> Next {
         let Some(g) = self.begin() else { return Next::Nothing };
         g.header().id().enter(|| {
@@ -278,7 +319,7 @@ impl Runnable {
                 g.header().set_wait_word(Word::noted());
                 match g.header().state.end_poll(woke_itself()) {
                     AfterPoll::Park => {}
-                    AfterPoll::Requeue => return Next::Itself(Runnable::sampled(g)),
+                    AfterPoll::Requeue => return Next::Itself(Runnable::requeued(g)),
                     AfterPoll::Cancel => g.cancel(Ending::Cancelled),
                 }
             }

@@ -2,7 +2,7 @@
 //!
 //! The first report of a poll is kept, in one word: a kind in the top byte, and below it the
 //! address of a source location or the id of a joined G. While the G is queued instead, the word
-//! may hold the time at which that began (see [`super::delay`]).
+//! may hold the time at which that began (see [`super::delay`]), or for the timeline its [`Origin`].
 
 use std::cell::Cell;
 use std::fmt;
@@ -12,6 +12,7 @@ use std::ptr;
 use super::Id;
 use crate::base::clock::Nanos;
 use crate::base::sync::per_thread;
+use crate::trace::Origin;
 
 pub(crate) type Site = &'static Location<'static>;
 
@@ -20,6 +21,9 @@ const PAYLOAD: u64 = (1 << KIND_SHIFT) - 1;
 /// A later future in the same poll waits too.
 const AND_MORE: u64 = 1 << 62;
 const QUEUED_AT: u64 = 1 << 63;
+/// With `QUEUED_AT`: the rest is an `Origin`, and whether its delay is to be recorded.
+const HAS_ORIGIN: u64 = 2 << Origin::BITS;
+const IS_SAMPLED: u64 = 1 << Origin::BITS;
 const JOIN: u64 = 63;
 
 per_thread! {
@@ -125,9 +129,26 @@ impl Word {
         Self(QUEUED_AT | time)
     }
 
+    pub(super) fn queued_from(origin: Origin, is_sampled: bool) -> Self {
+        Self(QUEUED_AT | HAS_ORIGIN | if is_sampled { IS_SAMPLED } else { 0 } | origin.0)
+    }
+
+    pub(super) fn origin(self) -> Option<Origin> {
+        (self.0 & (QUEUED_AT | HAS_ORIGIN) == QUEUED_AT | HAS_ORIGIN)
+            .then_some(Origin(self.0 & (IS_SAMPLED - 1)))
+    }
+
+    /// When the G was queued, if it is one of the sample.
     #[inline]
     pub(super) fn queue_time(self) -> Option<Nanos> {
-        (self.0 & QUEUED_AT != 0).then_some(self.0 & !QUEUED_AT)
+        #[cold]
+        fn stamped(word: Word) -> Option<Nanos> {
+            match word.origin() {
+                Some(origin) => (word.0 & IS_SAMPLED != 0).then(|| origin.time()),
+                None => Some(word.0 & !QUEUED_AT),
+            }
+        }
+        if self.0 & QUEUED_AT == 0 { None } else { stamped(self) }
     }
 
     /// The wait, where its future was made, and whether there are others beside it.

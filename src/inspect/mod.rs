@@ -5,6 +5,7 @@
 //! | What each task waits for | [`Handle::dump`] | `GPM_DEBUG=sigquit=1`, then SIGQUIT |
 //! | Who blocks a thread | [`Builder::on_blocking`] | `GPM_DEBUG=blocking=10` |
 //! | Queues, threads and counters | [`Handle::metrics`] | `GPM_DEBUG=schedtrace=1000` |
+//! | What ran where and when | [`Tracer`] | `GPM_TRACE=out.json` |
 //!
 //! Times in `GPM_DEBUG` are milliseconds, switches are separated by commas, and output goes to
 //! stderr.
@@ -15,3 +16,4 @@
 
 pub use crate::g::{Dump, Histogram, Stuck, TaskInfo, Wait};
 pub use crate::sched::{BlockingReport, Metrics, Usage};
+pub use crate::trace::{TraceSummary, Tracer};

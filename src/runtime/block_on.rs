@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use crate::g::budget;
 use crate::sched::{DEADLOCK_PATIENCE, Driver, Sched};
 use crate::sys;
+use crate::trace::{self, What};
 
 /// How long the thread spins before it parks. A task that it has just spawned is often done by then.
 const SPIN: Duration = Duration::from_micros(20);
@@ -112,9 +113,11 @@ pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F
     let mut last_wait = Duration::MAX;
     loop {
         NEXT_TIMER.set(None);
+        let slice = trace::is_on().then(|| trace::open(None, What::BlockOn));
         if let Poll::Ready(output) = budget::fresh(|| future.as_mut().poll(&mut cx)) {
             return output;
         }
+        drop(slice);
         if sched.is_solo() {
             signal.run_tasks_until_woken(sched, &mut driver);
         } else if !signal.take() {

@@ -193,7 +193,7 @@ impl Builder {
     /// # Errors
     ///
     /// `InvalidInput`, naming the cause, for a bad setting or `GPM_*` variable; or the OS's error
-    /// if it refuses a thread or a descriptor.
+    /// if it refuses a thread, a descriptor or the file of `GPM_TRACE`.
     pub fn build(&mut self) -> io::Result<Runtime> {
         let is_paused = self.start_paused.unwrap_or(self.seed.is_some());
         let is_solo = self.is_current_thread || is_paused || self.seed.is_some();
@@ -214,6 +214,7 @@ impl Builder {
             return Err(invalid(format!("thread_name({name:?}): must not contain a NUL")));
         }
 
+        env::start_trace()?;
         let (sched, ps) = if is_solo {
             Sched::solo(self.seed, is_paused, self.keep_alive)?
         } else {

@@ -1,10 +1,12 @@
 //! The `GPM_*` variables. Spaces around a value are ignored, and an empty one counts as unset.
 
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::builder::invalid;
 use crate::sched::MAX_PROCS;
+use crate::trace;
 
 pub(super) fn max_procs() -> io::Result<Option<usize>> {
     let allowed = format_args!("a whole number from 1 to {MAX_PROCS}");
@@ -45,6 +47,17 @@ pub(super) fn debug() -> io::Result<DebugSwitches> {
         Some(switches)
     };
     Ok(read("GPM_DEBUG", allowed, parse)?.unwrap_or_default())
+}
+
+/// Starts the timeline that `GPM_TRACE` asks for, unless an earlier runtime has.
+pub(super) fn start_trace() -> io::Result<()> {
+    let value = std::env::var_os("GPM_TRACE").unwrap_or_default();
+    let path = value.to_str().map_or_else(|| PathBuf::from(&value), |text| text.trim().into());
+    if path.as_os_str().is_empty() {
+        return Ok(());
+    }
+    trace::record_until_exit(&path)
+        .map_err(|error| io::Error::new(error.kind(), format!("GPM_TRACE: {error}")))
 }
 
 fn read<T>(

@@ -26,6 +26,7 @@ pub use id::{Id, RuntimeFlavor};
 use crate::g::JoinHandle;
 pub use crate::netpoll::is_rt_shutdown_err;
 pub use crate::sched::worker_index;
+use crate::trace;
 
 /// A larger future or closure is boxed at the entry point. Each call that passes it on by value
 /// would copy it on the stack, and a debug build makes many such copies.
@@ -131,6 +132,9 @@ impl Drop for Runtime {
         self.reporter = None;
         self.handle.close();
         self.handle.sched().join(self.patience);
+        if trace::is_on() && !self.patience.is_zero() {
+            trace::flush();
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use super::{Sched, seat};
 use crate::base::{clock, contain, wake_all};
 use crate::g::{self, Next, Runnable};
 use crate::sys::ThreadProbe;
+use crate::trace::{self, What};
 
 struct M<'s> {
     sched: &'s Sched,
@@ -42,6 +43,7 @@ impl M<'_> {
         let mut p = self.rest(Bed::Parked { is_spare: false })?;
         while !self.sched.is_closed() {
             p = match self.search.find_work(&mut p, &mut self.woken) {
+                Some(work) if trace::is_on() => self.trace(p, work).or_else(|| self.find_p())?,
                 Some(Work::Poll(g)) => self.poll(p, g).or_else(|| self.find_p())?,
                 Some(Work::Wake) => self.wake(p).or_else(|| self.find_p())?,
                 None => self.give_up(p)?,
@@ -50,8 +52,24 @@ impl M<'_> {
         None
     }
 
+    /// Does `work` in a slice of the timeline.
+    #[cold]
+    fn trace(&mut self, p: OwnedP, work: Work) -> Option<OwnedP> {
+        let track = Some(self.sched.on_timeline(p.shared().index));
+        match work {
+            Work::Poll(g) => {
+                let _slice = g.open_slice(track);
+                self.poll(p, g)
+            }
+            Work::Wake => {
+                let _slice = trace::open(track, What::Wake);
+                self.wake(p)
+            }
+        }
+    }
+
     /// `None` if the P was lost meanwhile.
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, p: OwnedP, g: Runnable) -> Option<OwnedP> {
         p.shared().counters.polls.add(1);
         let (mut p, next) = seat::lend(self.sched, p.lend(Some(g.label())), || g.run());

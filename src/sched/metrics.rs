@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::panic::Location;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
 
 use super::Sched;
@@ -108,14 +108,21 @@ pub(super) struct Counters {
 }
 
 /// What is kept only to be looked at.
-#[derive(Default)]
 pub(super) struct Records {
+    /// How many runtimes the process made before this one.
+    pub(super) serial: usize,
     /// `None` stands for a waker that blocked.
     retakes: Mutex<HashMap<Option<Site>, u64>>,
     local_heaps: Mutex<Vec<Weak<Heap>>>,
 }
 
 impl Records {
+    pub(super) fn new() -> Self {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let serial = MADE.fetch_add(1, Relaxed);
+        Self { serial, retakes: Mutex::default(), local_heaps: Mutex::default() }
+    }
+
     pub(super) fn count_retake(&self, site: Option<Site>) {
         *self.retakes.lock().entry(site).or_default() += 1;
     }

@@ -54,6 +54,7 @@ use crate::g::{Heap, Id, Runnable, Schedule};
 use crate::netpoll::Netpoll;
 use crate::sys;
 use crate::timer::{Timer, Timers};
+use crate::trace::{self, Proc};
 use global::GlobalQueue;
 use idle::{Idle, Mail, Mailbox, Summons};
 use metrics::Records;
@@ -128,7 +129,7 @@ impl Sched {
             global: GlobalQueue::default(),
             idle: Idle::new(procs),
             strays: CachePadded::new(Strays::new(max_retaken)),
-            records: Records::default(),
+            records: Records::new(),
             was_polled: CachePadded::default(),
             closed: AtomicBool::new(false),
             reaping: Reaping::default(),
@@ -140,7 +141,15 @@ impl Sched {
         let clock = self.solo.as_ref().map(|solo| Arc::clone(&solo.clock));
         let p = OwnedP::new(index, Arc::new(Timers::new(Arc::clone(self.netpoll.alarm()), clock)));
         self.ps.push(p.shared());
+        if trace::is_on() {
+            trace::declare(self.on_timeline(index));
+        }
         p
+    }
+
+    #[inline]
+    fn on_timeline(&self, index: usize) -> Proc {
+        Proc { runtime: self.records.serial, index }
     }
 
     /// Starts sysmon and an M for each P. After an error the caller still has to `close`.
@@ -274,6 +283,9 @@ impl Sched {
 
     /// Frees a P whose M is blocked.
     fn hand_off(&self, p: OwnedP) {
+        if trace::is_on() {
+            trace::hand_off(self.on_timeline(p.shared().index));
+        }
         self.end_grazing(p.shared());
         // Nobody looks in an idle P's slot.
         if let Some(g) = p.shared().take_next() {

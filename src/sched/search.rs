@@ -10,6 +10,7 @@ use super::pace::{Pace, SPIN_GAP, TINY_PAUSE, pause_until};
 use super::ring::HALF;
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::g::Runnable;
+use crate::trace::{self, What};
 
 /// Polls between looks at the timers, the poller and the global queue. A prime, as in Go, so that
 /// it does not fall into step with a program's own period.
@@ -258,7 +259,12 @@ impl<'s> Search<'s> {
         let start = self.random.usize(..self.sched.ps.len());
         self.sched.ps.iter_from(start).any(|victim| {
             victim.timers.fire(now, woken);
-            p.steal_from(victim) > 0
+            let tasks = p.steal_from(victim);
+            if tasks > 0 && trace::is_on() {
+                let thief = self.sched.on_timeline(p.shared().index);
+                trace::mark(thief, What::Steal { victim: victim.index, tasks });
+            }
+            tasks > 0
         })
     }
 

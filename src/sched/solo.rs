@@ -242,7 +242,7 @@ impl Driver<'_> {
 
     fn poll(&self, g: Runnable) -> Next {
         self.sched.ps[0].counters.polls.add(1);
-        g.run()
+        g.run_traced(Some(self.sched.on_timeline(0)))
     }
 
     fn run_batch(&mut self) {

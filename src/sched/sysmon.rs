@@ -16,6 +16,8 @@ use super::rhythm::{Finding, Rhythm};
 use super::strays::Activity;
 use crate::base::clock::{self, Nanos};
 use crate::base::wake_all;
+use crate::g::Label;
+use crate::trace::{self, What};
 
 /// How long a G may compute before its P is retaken. Go's time slice.
 const SLICE: Nanos = 10_000_000;
@@ -118,6 +120,11 @@ impl Sysmon<'_> {
             return Finding::Busy;
         };
         sched.records.count_retake(sighting.running.map(|g| g.site));
+        if trace::is_on() {
+            let task = sighting.running.map(Label::for_timeline);
+            let retake = What::Retake { task, slept: activity == Activity::Asleep };
+            trace::mark(sched.on_timeline(p.shared().index), retake);
+        }
         sched.hand_off(p);
         Finding::Retook
     }

@@ -11,3 +11,8 @@ pub(crate) mod nowait;
 pub(crate) use platform::{
     PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority,
 };
+
+#[allow(unsafe_code)]
+mod exit;
+
+pub(crate) use exit::at_exit;

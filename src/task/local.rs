@@ -117,7 +117,7 @@ impl Tasks {
         let mut yielded = Vec::new();
         let batch = if is_seeded { 1 } else { BATCH };
         for g in std::iter::from_fn(|| self.next(is_seeded)).take(batch) {
-            match g.run() {
+            match g.run_traced(None) {
                 Next::Nothing => {}
                 Next::Joiner(g) => self.inbox.queue.lock().push_back(g),
                 Next::Itself(g) => yielded.push(g),

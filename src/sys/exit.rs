@@ -1,0 +1,14 @@
+//! A hook at the end of the process.
+
+use std::ffi::c_int;
+
+// SAFETY: this is the signature in standard C, and any function may be registered.
+unsafe extern "C" {
+    safe fn atexit(hook: extern "C" fn()) -> c_int;
+}
+
+/// Calls `hook` when `main` returns and, on Unix, in `process::exit`. It does not if there is no
+/// memory to note it.
+pub(crate) fn at_exit(hook: extern "C" fn()) {
+    atexit(hook);
+}
