@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use super::Handle;
 use super::env::DebugSwitches;
 use crate::base::contain;
-use crate::g::Site;
+use crate::g::{Id, Line, Site};
 use crate::sched::{BlockingReport, BlockingWatch, Role};
 
 /// Reports that may wait for this thread. Further ones are dropped.
@@ -38,8 +38,16 @@ struct Reporter {
     handle: Handle,
     switches: DebugSwitches,
     callback: Option<BlockingCallback>,
-    /// For each site, when a report was last printed, and how many have been left out since.
-    printed: HashMap<Site, (Instant, u64)>,
+    printed: HashMap<Site, Printed>,
+}
+
+/// The last report that was printed about a site.
+struct Printed {
+    at: Instant,
+    /// Reports since then.
+    left_out: u64,
+    /// The task, if its poll had not ended. The report of that end is never left out.
+    unfinished: Option<Id>,
 }
 
 pub(super) fn start(
@@ -79,13 +87,31 @@ impl Reporter {
                 print(&format!("SCHED {millis}ms: {}\n", self.handle.metrics()));
                 next_line = period.and_then(|period| now.checked_add(period));
             }
-            match events.recv_timeout(next_line.map_or(Duration::MAX, |due| due - now)) {
+            let due = next_line.into_iter().chain(self.sum_up(Some(now))).min();
+            match events.recv_timeout(due.map_or(Duration::MAX, |due| due - now)) {
                 Ok(Event::Blocked(report)) => self.report(&report),
                 Ok(Event::Quit) => print(&self.handle.dump().to_string()),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Disconnected) => break,
             }
         }
+        self.sum_up(None);
+    }
+
+    /// Prints the counts of left-out reports that are due at `now`, or else all of them. Tells
+    /// when the next is due.
+    fn sum_up(&mut self, now: Option<Instant>) -> Option<Instant> {
+        let owed = self.printed.iter_mut().filter(|(_, last)| last.left_out > 0);
+        let not_yet = owed.filter_map(|(site, last)| {
+            let due = last.at + REPORT_INTERVAL;
+            if now.is_some_and(|now| now < due) {
+                return Some(due);
+            }
+            let count = std::mem::take(&mut last.left_out);
+            print(&format!("gpm: left out {count} more from {}\n", Line(site)));
+            None
+        });
+        not_yet.min()
     }
 
     fn report(&mut self, report: &BlockingReport) {
@@ -97,13 +123,16 @@ impl Reporter {
         if self.switches.blocking.is_none_or(|threshold| report.duration < threshold) {
             return;
         }
-        let left_out = match self.printed.get_mut(report.spawn_site) {
-            Some((last, left_out)) if last.elapsed() < REPORT_INTERVAL => return *left_out += 1,
-            Some((_, left_out @ 1..)) => format!(" ({left_out} more from there were left out)"),
-            _ => String::new(),
-        };
-        self.printed.insert(report.spawn_site, (Instant::now(), 0));
-        print(&format!("gpm: {report}{left_out}\n"));
+        let (at, unfinished) = (Instant::now(), (!report.has_ended).then_some(report.id));
+        match self.printed.get_mut(report.spawn_site) {
+            Some(last) if last.unfinished == Some(report.id) => last.unfinished = unfinished,
+            Some(last) if at - last.at < REPORT_INTERVAL => return last.left_out += 1,
+            Some(last) => (last.at, last.unfinished) = (at, unfinished.or(last.unfinished)),
+            None => {
+                self.printed.insert(report.spawn_site, Printed { at, left_out: 0, unfinished });
+            }
+        }
+        print(&format!("gpm: {report}\n"));
     }
 }
 

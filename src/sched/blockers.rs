@@ -29,7 +29,8 @@ pub struct BlockingReport {
     pub slept: bool,
     /// How long sysmon saw it last, which is within a few milliseconds of the truth.
     pub duration: Duration,
-    /// False in the extra report that a poll gets once it has lasted a second.
+    /// False in the extra report that a poll gets once it has lasted a second, and if the runtime
+    /// shuts down first.
     pub has_ended: bool,
 }
 
@@ -86,11 +87,13 @@ impl Blockers {
     }
 
     /// Reports the polls that were not seen at `now`, and tells whether any others remain.
-    pub(super) fn settle(&mut self, now: Nanos) -> bool {
+    /// At the last look it reports those too.
+    pub(super) fn settle(&mut self, now: Nanos, is_last_look: bool) -> bool {
         let BlockingWatch { threshold, send } = &self.watch;
         self.episodes.retain(|_, episode| {
             let (lasted, has_ended) = (now - episode.since, episode.last_seen != now);
-            let is_due = has_ended || lasted >= STILL_GOING && !episode.was_reported;
+            let is_due =
+                has_ended || (is_last_look || lasted >= STILL_GOING) && !episode.was_reported;
             if is_due && lasted >= clock::span(*threshold) {
                 episode.was_reported = true;
                 send(BlockingReport {

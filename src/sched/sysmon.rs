@@ -50,7 +50,13 @@ pub(super) fn run(sched: &Sched, watch: Option<BlockingWatch>) {
         rhythm.advance(finding, awakening.was_roused);
     }
     if let Some(blockers) = &mut sysmon.blockers {
-        blockers.settle(clock::now());
+        let now = clock::now();
+        let lent = sched.ps.iter().map(|p| p.sight()).filter(|poll| poll.is_lent);
+        let with_p = lent.map(|poll| (poll, Activity::of(poll.thread)));
+        for (poll, activity) in with_p.chain(sched.strays.retaken()) {
+            blockers.see(poll, activity, now, now);
+        }
+        blockers.settle(now, true);
     }
 }
 
@@ -84,7 +90,7 @@ impl Sysmon<'_> {
             for (poll, activity) in sched.strays.retaken() {
                 blockers.see(poll, activity, now, now);
             }
-            if blockers.settle(now) {
+            if blockers.settle(now, false) {
                 finding = finding.max(Finding::Busy);
             }
         }
