@@ -58,6 +58,7 @@ pub use task::spawn;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::base::random::below as random_below;
+    pub use crate::g::wait::{located, located_as, note};
     pub use crate::runtime::entry::{main, seeded, test};
     pub use crate::task::task_local::Slot as TaskLocalSlot;
 
@@ -70,3 +71,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/io.md")]
 mod io_guide {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/inspect.md")]
+mod inspect_guide {}

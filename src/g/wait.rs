@@ -7,7 +7,11 @@
 use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
+use std::pin::Pin;
 use std::ptr;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
 
 use super::Id;
 use crate::base::clock::Nanos;
@@ -103,10 +107,70 @@ impl fmt::Display for Wait {
 
 /// Called by a future that is about to return `Pending`. `site` is where it was made.
 #[inline]
-pub(crate) fn note(wait: Wait, site: Option<Site>) {
+pub fn note(wait: Wait, site: Option<Site>) {
     NOTED.with(|noted| {
         noted.set(if noted.get() == 0 { wait.encode(site) } else { noted.get() | AND_MORE });
     });
+}
+
+/// Makes dumps show the caller's line while `future` waits. `#[track_caller]` does nothing on an
+/// `async fn`, so gpm's are plain functions that end in this. The outermost one counts.
+#[inline]
+#[track_caller]
+pub fn located<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    located_as(Wait::Other, future)
+}
+
+/// As [`located`], and `wait` replaces the kind that `future` notes, unless it is `Other`.
+#[inline]
+#[track_caller]
+pub fn located_as<F: Future>(wait: Wait, future: F) -> impl Future<Output = F::Output> {
+    Located { future, word: wait.encode(Some(Location::caller())) }
+}
+
+pin_project! {
+    struct Located<F> {
+        #[pin]
+        future: F,
+        word: u64,
+    }
+}
+
+impl<F: Future> Future for Located<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let (this, before) = (self.project(), Word::noted());
+        let polled = this.future.poll(cx);
+        if polled.is_pending() {
+            amend(before.0, *this.word);
+        }
+        polled
+    }
+}
+
+/// Puts `own` over what has been noted since the word was `before`.
+#[inline]
+fn amend(before: u64, own: u64) {
+    NOTED.with(|noted| {
+        let inner = noted.get() & !AND_MORE;
+        noted.set(match own >> KIND_SHIFT {
+            _ if before != 0 => before | AND_MORE,
+            // The joined G says more than a line would, and the word has room for only one.
+            0 if inner >> KIND_SHIFT == JOIN => inner,
+            0 => inner & !PAYLOAD | own,
+            _ => own,
+        });
+    });
+}
+
+/// Runs a nested `block_on`, whose waits are over by the time that its caller's poll is.
+pub(crate) fn aside<R>(block_on: impl FnOnce() -> R) -> R {
+    let outer = Word::noted();
+    let result = block_on();
+    NOTED.with(|noted| noted.set(outer.0));
+    result
 }
 
 /// Forgets what the last poll noted.

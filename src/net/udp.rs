@@ -45,9 +45,16 @@ impl UdpSocket {
     }
 
     /// Sends one datagram to the first of the addresses. It is cancel-safe.
-    pub async fn send_to<A: ToSocketAddrs>(&self, buf: &[u8], addr: A) -> io::Result<usize> {
-        let target = addr::first(addr).await?;
-        self.io.io(Interest::WRITABLE, |socket| socket.send_to(buf, target)).await
+    #[track_caller]
+    pub fn send_to<A: ToSocketAddrs>(
+        &self,
+        buf: &[u8],
+        addr: A,
+    ) -> impl Future<Output = io::Result<usize>> {
+        located(async move {
+            let target = addr::first(addr).await?;
+            self.io.io(Interest::WRITABLE, |socket| socket.send_to(buf, target)).await
+        })
     }
 
     /// As [`send_to`](Self::send_to), but it gives `WouldBlock` rather than wait.

@@ -8,6 +8,7 @@ use futures::io::{AsyncRead, AsyncReadExt};
 
 use super::os::Process;
 use super::{ChildStderr, ChildStdin, ChildStdout};
+use crate::g::wait::{Wait, located_as};
 use crate::task::coop::cooperative;
 
 /// A child process. See [`Command::spawn`](super::Command::spawn).
@@ -85,9 +86,12 @@ impl Child {
     /// Kills the process and waits for it to end.
     ///
     /// It is cancel-safe: the first poll kills, and [`wait`](Self::wait) can do the rest.
-    pub async fn kill(&mut self) -> io::Result<()> {
-        self.start_kill()?;
-        self.wait().await.map(drop)
+    #[track_caller]
+    pub fn kill(&mut self) -> impl Future<Output = io::Result<()>> {
+        located_as(Wait::Child, async move {
+            self.start_kill()?;
+            self.wait().await.map(drop)
+        })
     }
 
     /// Waits for the process to end. Later calls give the same status.
@@ -95,17 +99,20 @@ impl Child {
     /// It first closes [`stdin`](Self::stdin), or a child that reads it would wait for ever; take
     /// that out beforehand to keep it. Otherwise it is cancel-safe. If the current runtime shuts
     /// down it gives an error, and the wait can be repeated in another.
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.stdin = None;
-        let status = cooperative(async {
-            match &mut self.life {
-                Life::Unreaped(owner) => owner.process().wait().await,
-                Life::Ended(status) => Ok(*status),
-            }
-        });
-        let status = status.await?;
-        self.life = Life::Ended(status);
-        Ok(status)
+    #[track_caller]
+    pub fn wait(&mut self) -> impl Future<Output = io::Result<ExitStatus>> {
+        located_as(Wait::Child, async move {
+            self.stdin = None;
+            let status = cooperative(async {
+                match &mut self.life {
+                    Life::Unreaped(owner) => owner.process().wait().await,
+                    Life::Ended(status) => Ok(*status),
+                }
+            });
+            let status = status.await?;
+            self.life = Life::Ended(status);
+            Ok(status)
+        })
     }
 
     /// The exit status, if the process has ended. It leaves `stdin` open.
@@ -120,10 +127,13 @@ impl Child {
     /// Closes `stdin`, reads `stdout` and `stderr` to their ends, and waits for the process.
     ///
     /// It is not cancel-safe: what was read is lost, and the `Child` is dropped.
-    pub async fn wait_with_output(mut self) -> io::Result<Output> {
-        let (stdout, stderr) = (read_all(self.stdout.take()), read_all(self.stderr.take()));
-        let (status, stdout, stderr) = try_join3(self.wait(), stdout, stderr).await?;
-        Ok(Output { status, stdout, stderr })
+    #[track_caller]
+    pub fn wait_with_output(mut self) -> impl Future<Output = io::Result<Output>> {
+        located_as(Wait::Child, async move {
+            let (stdout, stderr) = (read_all(self.stdout.take()), read_all(self.stderr.take()));
+            let (status, stdout, stderr) = try_join3(self.wait(), stdout, stderr).await?;
+            Ok(Output { status, stdout, stderr })
+        })
     }
 }
 

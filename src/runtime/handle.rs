@@ -169,7 +169,7 @@ impl Handle {
     pub(super) fn block_on_unboxed<F: Future>(&self, future: F) -> F::Output {
         let _entered = self.enter();
         let future = pin!(future);
-        sched::block_in_place(|| block_on::drive(&self.0.sched, future))
+        sched::block_in_place(|| g::wait::aside(|| block_on::drive(&self.0.sched, future)))
     }
 
     /// Starts a task on this runtime. See [`spawn`](crate::spawn).

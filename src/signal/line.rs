@@ -12,7 +12,7 @@ use slab::Slab;
 
 use crate::base::clock::{self, Nanos};
 use crate::base::sync::Mutex;
-use crate::g::budget;
+use crate::g::{Wait, budget, wait};
 
 /// How long a signal that nobody has heard waits for a listener. It spans the gap between two turns
 /// of a `select!` loop, yet an old Ctrl-C cannot cancel whatever the user starts next.
@@ -81,6 +81,7 @@ impl Listener {
             let arrivals = self.line.arrivals.load(Acquire);
             if arrivals == self.seen {
                 std::mem::swap(&mut state.listeners[self.key], &mut waiting);
+                wait::note(Wait::Signal, None);
                 return Poll::Pending;
             }
             (self.seen, state.heard) = (arrivals, arrivals);

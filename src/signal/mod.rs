@@ -22,6 +22,7 @@ mod os;
 #[cfg(unix)]
 pub mod unix;
 
+use crate::g::wait::located;
 use std::future::poll_fn;
 use std::io;
 
@@ -29,8 +30,11 @@ use std::io;
 ///
 /// It is cancel-safe if the next call follows at once: a signal that finds no listener is kept for
 /// 50 ms. To miss none however long the gap, keep one future, or a `unix::Signal`, across turns.
-pub async fn ctrl_c() -> io::Result<()> {
-    let mut listener = os::listen(os::INTERRUPT)?;
-    poll_fn(|cx| listener.poll(cx)).await;
-    Ok(())
+#[track_caller]
+pub fn ctrl_c() -> impl Future<Output = io::Result<()>> {
+    located(async move {
+        let mut listener = os::listen(os::INTERRUPT)?;
+        poll_fn(|cx| listener.poll(cx)).await;
+        Ok(())
+    })
 }

@@ -13,6 +13,7 @@ use slab::Slab;
 
 use super::{AbortHandle, Id, JoinError, JoinHandle, LocalSet};
 use crate::base::sync::Mutex;
+use crate::g::wait::located;
 use crate::g::{Wait, budget, wait};
 use crate::runtime::{Handle, box_if_large};
 
@@ -161,14 +162,18 @@ impl<T: 'static> JoinSet<T> {
     }
 
     /// Waits for the next task to end, or gives `None` if the set is empty. It is cancel-safe.
-    pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
-        poll_fn(|cx| self.poll_join_next(cx)).await
+    #[track_caller]
+    pub fn join_next(&mut self) -> impl Future<Output = Option<Result<T, JoinError>>> {
+        located(async move { poll_fn(|cx| self.poll_join_next(cx)).await })
     }
 
     /// As [`join_next`](Self::join_next), with the task's id, which an error holds already. It is
     /// cancel-safe.
-    pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
+    #[track_caller]
+    pub fn join_next_with_id(
+        &mut self,
+    ) -> impl Future<Output = Option<Result<(Id, T), JoinError>>> {
+        located(async move { poll_fn(|cx| self.poll_join_next_with_id(cx)).await })
     }
 
     /// Joins a task that has ended, if there is one.
@@ -228,23 +233,29 @@ impl<T: 'static> JoinSet<T> {
     ///
     /// At the first task that gives no value, with the task's own panic if it had one. The other
     /// tasks are then aborted.
-    pub async fn join_all(mut self) -> Vec<T> {
-        let mut values = Vec::with_capacity(self.len());
-        while let Some(result) = self.join_next().await {
-            match result.map_err(JoinError::try_into_panic) {
-                Ok(value) => values.push(value),
-                Err(Ok(payload)) => panic::resume_unwind(payload),
-                Err(Err(error)) => panic!("{error}"),
+    #[track_caller]
+    pub fn join_all(mut self) -> impl Future<Output = Vec<T>> {
+        located(async move {
+            let mut values = Vec::with_capacity(self.len());
+            while let Some(result) = self.join_next().await {
+                match result.map_err(JoinError::try_into_panic) {
+                    Ok(value) => values.push(value),
+                    Err(Ok(payload)) => panic::resume_unwind(payload),
+                    Err(Err(error)) => panic!("{error}"),
+                }
             }
-        }
-        values
+            values
+        })
     }
 
     /// Aborts every task and waits until all have ended, discarding values and panics. It is
     /// cancel-safe: the tasks that it has not joined stay in the set, aborted.
-    pub async fn shutdown(&mut self) {
-        self.abort_all();
-        while self.join_next().await.is_some() {}
+    #[track_caller]
+    pub fn shutdown(&mut self) -> impl Future<Output = ()> {
+        located(async move {
+            self.abort_all();
+            while self.join_next().await.is_some() {}
+        })
     }
 }
 

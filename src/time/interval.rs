@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use super::{Instant, Sleep, sleep_until};
+use crate::g::wait::located;
 
 /// A tick later than this, or than a whole period if that is shorter, is missed. Anything less is
 /// the scheduler's jitter, which must not shift the schedule.
@@ -65,8 +66,9 @@ pub struct Interval {
 
 impl Interval {
     /// Waits for the next tick, and gives the moment at which it was due. It is cancel-safe.
-    pub async fn tick(&mut self) -> Instant {
-        poll_fn(|cx| self.poll_tick(cx)).await
+    #[track_caller]
+    pub fn tick(&mut self) -> impl Future<Output = Instant> {
+        located(async move { poll_fn(|cx| self.poll_tick(cx)).await })
     }
 
     /// The poll form of [`tick`](Self::tick). Only the latest caller is woken.

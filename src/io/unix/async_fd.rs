@@ -9,6 +9,7 @@ use mio::unix::SourceFd;
 use mio::{Registry, Token};
 
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, AsyncFdTryNewError};
+use crate::g::wait::located;
 use crate::netpoll::{Direction, Interest, Ready, Registered};
 use crate::runtime::context;
 
@@ -79,19 +80,27 @@ macro_rules! waits {
         $ready:ident, $readable:ident, $writable:ident, $poll_read:ident, $poll_write:ident
     ) => {
         /// Waits for any of `interest`. It is cancel-safe.
-        pub async fn $ready(&$($mut)? self, interest: Interest) -> io::Result<$guard<'_, T>> {
-            let event = self.io.ready(interest).await?;
-            Ok($guard { fd: self, event })
+        #[track_caller]
+        pub fn $ready(
+            &$($mut)? self,
+            interest: Interest,
+        ) -> impl Future<Output = io::Result<$guard<'_, T>>> {
+            located(async move {
+                let event = self.io.ready(interest).await?;
+                Ok($guard { fd: self, event })
+            })
         }
 
         /// Waits until a read is worth trying. It is cancel-safe.
-        pub async fn $readable(&$($mut)? self) -> io::Result<$guard<'_, T>> {
-            self.$ready(Interest::READABLE).await
+        #[track_caller]
+        pub fn $readable(&$($mut)? self) -> impl Future<Output = io::Result<$guard<'_, T>>> {
+            located(async move { self.$ready(Interest::READABLE).await })
         }
 
         /// Waits until a write is worth trying. It is cancel-safe.
-        pub async fn $writable(&$($mut)? self) -> io::Result<$guard<'_, T>> {
-            self.$ready(Interest::WRITABLE).await
+        #[track_caller]
+        pub fn $writable(&$($mut)? self) -> impl Future<Output = io::Result<$guard<'_, T>>> {
+            located(async move { self.$ready(Interest::WRITABLE).await })
         }
 
         /// Polls until a read is worth trying. Only the latest caller is woken.
@@ -152,21 +161,23 @@ impl<T> AsyncFd<T> {
 
     /// Repeats [`try_io`](Self::try_io), waiting in between, until it gives something other than
     /// `WouldBlock`. It is cancel-safe.
-    pub async fn async_io<R>(
+    #[track_caller]
+    pub fn async_io<R>(
         &self,
         interest: Interest,
         mut operation: impl FnMut(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.io.io(interest, |_| operation(&self.inner)).await
+    ) -> impl Future<Output = io::Result<R>> {
+        located(async move { self.io.io(interest, |_| operation(&self.inner)).await })
     }
 
     /// As [`async_io`](Self::async_io), with the value lent mutably. It is cancel-safe.
-    pub async fn async_io_mut<R>(
+    #[track_caller]
+    pub fn async_io_mut<R>(
         &mut self,
         interest: Interest,
         mut operation: impl FnMut(&mut T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.io.io(interest, |_| operation(&mut self.inner)).await
+    ) -> impl Future<Output = io::Result<R>> {
+        located(async move { self.io.io(interest, |_| operation(&mut self.inner)).await })
     }
 }
 

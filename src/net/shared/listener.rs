@@ -7,8 +7,9 @@ macro_rules! listener {
         ///
         /// An error does not end the listener. At the descriptor limit the connection stays
         /// queued, so pause before the next call.
-        pub async fn accept(&self) -> io::Result<($stream, $addr)> {
-            self.io.io(Interest::READABLE, |_| self.accept_now()).await
+        #[track_caller]
+        pub fn accept(&self) -> impl Future<Output = io::Result<($stream, $addr)>> {
+            located(async move { self.io.io(Interest::READABLE, |_| self.accept_now()).await })
         }
 
         /// Polls for a connection. Only the latest caller is woken.

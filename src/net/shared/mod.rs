@@ -21,6 +21,7 @@ pub(super) use std::task::{Context, Poll};
 pub(super) use futures::io::{AsyncRead, AsyncWrite};
 pub(super) use socket2::SockRef;
 
+pub(super) use crate::g::wait::located;
 pub(super) use crate::netpoll::{Direction, Interest, Ready, Registered};
 pub(super) use convert::{borrow_descriptor, own_descriptor, socket_type};
 pub(super) use datagram::datagram;

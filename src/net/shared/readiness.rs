@@ -7,8 +7,9 @@ macro_rules! readiness {
         ///
         /// Readiness is a hint, which lasts until an operation gives `WouldBlock`. The answer may
         /// also be that a direction has closed.
-        pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
-            Ok(self.io().ready(interest).await?.ready)
+        #[track_caller]
+        pub fn ready(&self, interest: Interest) -> impl Future<Output = io::Result<Ready>> {
+            located(async move { Ok(self.io().ready(interest).await?.ready) })
         }
     };
     (read, $poll:ident) => {
@@ -19,8 +20,9 @@ macro_rules! readiness {
     };
     ($wait:ident, $poll:ident, $interest:ident, $direction:ident, $operation:literal) => {
         #[doc = concat!("Waits until ", $operation, " is worth trying. It is cancel-safe.")]
-        pub async fn $wait(&self) -> io::Result<()> {
-            self.io().ready(Interest::$interest).await.map(drop)
+        #[track_caller]
+        pub fn $wait(&self) -> impl Future<Output = io::Result<()>> {
+            located(async move { self.io().ready(Interest::$interest).await.map(drop) })
         }
 
         #[doc = concat!("Polls until ", $operation, " is worth trying.")]
@@ -48,12 +50,13 @@ macro_rules! custom_io {
 
         /// Repeats [`try_io`](Self::try_io), waiting in between, until it gives something other
         /// than `WouldBlock`. It is cancel-safe.
-        pub async fn async_io<R>(
+        #[track_caller]
+        pub fn async_io<R>(
             &self,
             interest: Interest,
             mut operation: impl FnMut() -> io::Result<R>,
-        ) -> io::Result<R> {
-            self.io().io(interest, |source| source.try_io(&mut operation)).await
+        ) -> impl Future<Output = io::Result<R>> {
+            located(self.io().io(interest, move |source| source.try_io(&mut operation)))
         }
     };
 }
@@ -69,8 +72,12 @@ macro_rules! operation {
         ///
         /// It is cancel-safe.
         #[allow(unused_mut)]
-        pub async fn $wait$(<$life>)?(&self, $(mut $arg: $type),*) -> io::Result<$output> {
-            self.io().io(Interest::$interest, $call).await
+        #[track_caller]
+        pub fn $wait$(<$life>)?(
+            &self,
+            $(mut $arg: $type),*
+        ) -> impl Future<Output = io::Result<$output>> {
+            located(async move { self.io().io(Interest::$interest, $call).await })
         }
 
         #[doc = concat!("As [`", stringify!($wait), "`](Self::", stringify!($wait), "),")]

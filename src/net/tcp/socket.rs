@@ -55,9 +55,12 @@ impl TcpSocket {
 
     /// Connects to `addr`. It is cancel-safe: the socket is closed, though the peer may have seen
     /// the attempt.
-    pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
-        start_connect(&self.0, &addr.into())?;
-        TcpStream::established(mio::net::TcpStream::from_std(self.0.into())).await
+    #[track_caller]
+    pub fn connect(self, addr: SocketAddr) -> impl Future<Output = io::Result<TcpStream>> {
+        located(async move {
+            start_connect(&self.0, &addr.into())?;
+            TcpStream::established(mio::net::TcpStream::from_std(self.0.into())).await
+        })
     }
 
     /// Listens, with room for `backlog` connections not yet accepted, up to the system's limit.

@@ -26,10 +26,13 @@ impl TcpStream {
     /// Connects to each of the addresses in turn until one answers, or gives the last error.
     ///
     /// It is cancel-safe: the attempt is closed, though the peer may have seen it.
-    pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        let connect =
-            |addr| async move { Self::established(mio::net::TcpStream::connect(addr)?).await };
-        addr::try_each(addr, connect).await
+    #[track_caller]
+    pub fn connect<A: ToSocketAddrs>(addr: A) -> impl Future<Output = io::Result<Self>> {
+        located(async move {
+            let connect =
+                |addr| async move { Self::established(mio::net::TcpStream::connect(addr)?).await };
+            addr::try_each(addr, connect).await
+        })
     }
 
     peek!();

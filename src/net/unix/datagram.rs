@@ -54,18 +54,25 @@ impl UnixDatagram {
     }
 
     /// Sends one datagram to the socket at `target`, once that has room. It is cancel-safe.
-    pub async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize> {
-        loop {
-            self.writable().await?;
-            let target = addr::to_raw(&target)?;
-            match self.io.try_io(Interest::WRITABLE, send(buf, &target)) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    // Without a probe the next try merely comes sooner.
-                    let _ = self.wait_for_room(&target).await;
+    #[track_caller]
+    pub fn send_to<P: AsRef<Path>>(
+        &self,
+        buf: &[u8],
+        target: P,
+    ) -> impl Future<Output = io::Result<usize>> {
+        located(async move {
+            loop {
+                self.writable().await?;
+                let target = addr::to_raw(&target)?;
+                match self.io.try_io(Interest::WRITABLE, send(buf, &target)) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                        // Without a probe the next try merely comes sooner.
+                        let _ = self.wait_for_room(&target).await;
+                    }
+                    result => return result,
                 }
-                result => return result,
             }
-        }
+        })
     }
 
     /// Linux reports a full receiver only to the sockets connected to it. Any other sender is told

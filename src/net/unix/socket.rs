@@ -73,12 +73,15 @@ impl UnixSocket {
     }
 
     /// Connects, as [`UnixStream::connect`] does. It is cancel-safe.
-    pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
-        // It usually fails at once if at all, and a retry loop must still yield.
-        consume_budget().await;
-        self.refuse(Type::DGRAM, "connect")?;
-        start_connect(&self.0, &addr::to_raw(path)?)?;
-        UnixStream::established(mio::net::UnixStream::from_std(self.0.into())).await
+    #[track_caller]
+    pub fn connect(self, path: impl AsRef<Path>) -> impl Future<Output = io::Result<UnixStream>> {
+        located(async move {
+            // It usually fails at once if at all, and a retry loop must still yield.
+            consume_budget().await;
+            self.refuse(Type::DGRAM, "connect")?;
+            start_connect(&self.0, &addr::to_raw(path)?)?;
+            UnixStream::established(mio::net::UnixStream::from_std(self.0.into())).await
+        })
     }
 
     /// Registers a datagram socket with the current runtime.

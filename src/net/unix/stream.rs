@@ -36,16 +36,22 @@ impl UnixStream {
     /// Connects to the listener at `path`. It is cancel-safe.
     ///
     /// If the listener's backlog is full, Linux gives `WouldBlock`: no event would tell of room.
-    pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
-        // As in `UnixSocket::connect`, which the descriptor limit would keep this from reaching.
-        consume_budget().await;
-        UnixSocket::new_stream()?.connect(path).await
+    #[track_caller]
+    pub fn connect<P: AsRef<Path>>(path: P) -> impl Future<Output = io::Result<Self>> {
+        located(async move {
+            // As in `UnixSocket::connect`, which the descriptor limit would keep this from reaching.
+            consume_budget().await;
+            UnixSocket::new_stream()?.connect(path).await
+        })
     }
 
     /// As [`connect`](Self::connect), to an address. It is cancel-safe.
-    pub async fn connect_addr(addr: &SocketAddr) -> io::Result<Self> {
-        consume_budget().await;
-        Self::established(mio::net::UnixStream::connect_addr(&addr.0)?).await
+    #[track_caller]
+    pub fn connect_addr(addr: &SocketAddr) -> impl Future<Output = io::Result<Self>> {
+        located(async move {
+            consume_budget().await;
+            Self::established(mio::net::UnixStream::connect_addr(&addr.0)?).await
+        })
     }
 
     /// Two unnamed streams, connected to each other.

@@ -21,6 +21,7 @@ use futures::Stream;
 
 use super::line::Listener;
 use super::os;
+use crate::g::wait::located;
 
 /// Starts to listen for `kind`, which from now on does not take its default action.
 ///
@@ -63,8 +64,9 @@ pub struct Signal {
 
 impl Signal {
     /// Waits for the next signal. It never gives `None`. It is cancel-safe.
-    pub async fn recv(&mut self) -> Option<()> {
-        poll_fn(|cx| self.poll_recv(cx)).await
+    #[track_caller]
+    pub fn recv(&mut self) -> impl Future<Output = Option<()>> {
+        located(async move { poll_fn(|cx| self.poll_recv(cx)).await })
     }
 
     /// Polls for the next signal. Only the latest caller is woken.
