@@ -268,3 +268,27 @@ fn the_block_on_thread_runs_no_task() {
         assert_eq!(std::thread::current().id(), *this);
     });
 }
+
+#[test]
+fn a_stuck_ps_tasks_run_with_retaking_off_while_the_other_p_never_runs_dry() {
+    run_on(runtime_without_retaking(2), async || {
+        let (start, gate, ran) = (Gate::default(), Gate::default(), Counter::default());
+        let stuck = gpm::spawn(with(&(start.clone(), gate.clone(), ran.clone()), async |shared| {
+            let (start, gate, ran) = shared;
+            start.sleep();
+            spawn_each(20, &ran, async |ran| _ = ran.bump());
+            gate.sleep();
+        }));
+        start.arrivals().wait_for(1);
+        // From here on the other P always has this task, so it never comes to steal.
+        let busy = gpm::spawn(with(&gate, async move |gate| {
+            start.open();
+            while !gate.is_open() {
+                yield_now().await;
+            }
+        }));
+        ran.wait_for(20);
+        gate.open();
+        futures::try_join!(stuck, busy).unwrap();
+    });
+}

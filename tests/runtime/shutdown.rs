@@ -358,3 +358,23 @@ fn a_sleep_that_outlives_its_runtime_moves_to_the_current_one() {
         assert!(Instant::now() >= timer.deadline());
     });
 }
+
+#[test]
+fn a_destructor_may_wait_for_another_tasks_cancellation() {
+    watched(|| {
+        let rt = runtime(2);
+        let drops = Counter::default();
+        // Each waits for all the others, so the order of cancelling cannot help.
+        for _ in 0..3 {
+            let drops = drops.clone();
+            let task = rt.spawn(hold(on_drop(move || {
+                drops.bump();
+                drops.wait_for(3);
+                drops.bump();
+            })));
+            wait_for_status(&task, Status::Waiting);
+        }
+        drop(rt);
+        assert_eq!(drops.get(), 6);
+    });
+}

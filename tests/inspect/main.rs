@@ -1,0 +1,16 @@
+//! Dumps, reports, metrics and the timeline, seen through their public names.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[cfg(target_os = "linux")]
+mod blocking;
+mod chrome;
+mod common;
+mod dumps;
+mod metrics;
+mod stuck;
+mod switches;
+mod timeline;
+mod trace_file;
+mod waits;
