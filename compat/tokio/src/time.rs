@@ -11,22 +11,26 @@ use pin_project_lite::pin_project;
 
 /// Waits until `duration` has passed, counted from this call.
 #[inline]
+#[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
     Sleep { inner: gpm::time::sleep(duration), pinned: PhantomPinned }
 }
 
 /// Waits until `deadline`.
 #[inline]
+#[track_caller]
 pub fn sleep_until(deadline: Instant) -> Sleep {
     Sleep { inner: gpm::time::sleep_until(deadline), pinned: PhantomPinned }
 }
 
 /// Gives `future`'s output, or an error once `duration` has passed, counted from this call.
+#[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout { inner: gpm::time::timeout(duration, future), pinned: PhantomPinned }
 }
 
 /// As [`timeout`], with a deadline.
+#[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
     Timeout { inner: gpm::time::timeout_at(deadline, future), pinned: PhantomPinned }
 }

@@ -27,8 +27,11 @@ macro_rules! forward {
         (&self $(, $arg:ident: $type:ty)*) -> $output:ty;
     )+) => {$(
         $(#[$meta])*
-        pub async fn $name $(<$($generic $(: $bound)?),+>)? (&self $(, $arg: $type)*) -> $output {
-            self.0.$name($($arg),*).await
+        #[track_caller]
+        pub fn $name $(<$($generic $(: $bound)?),+>)? (
+            &self $(, $arg: $type)*
+        ) -> impl Future<Output = $output> {
+            self.0.$name($($arg),*)
         }
     )+};
     ($(

@@ -3,6 +3,7 @@
 use std::process::{self, ExitStatus, Output, Stdio};
 
 use crate::io::wrap::*;
+use gpm::__private::located;
 
 /// A child process. If it is dropped it runs on, unless `kill_on_drop` is set, and is reaped later.
 #[derive(Debug)]
@@ -37,15 +38,21 @@ impl Child {
     }
 
     /// Kills the process and waits for it to end. The first poll kills.
-    pub async fn kill(&mut self) -> io::Result<()> {
-        self.start_kill()?;
-        self.wait().await.map(drop)
+    #[track_caller]
+    pub fn kill(&mut self) -> impl Future<Output = io::Result<()>> {
+        located(async move {
+            self.start_kill()?;
+            self.wait().await.map(drop)
+        })
     }
 
     /// Closes [`stdin`](Self::stdin) and waits for the process to end. The wait is cancel-safe.
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.stdin = None;
-        self.process.wait().await
+    #[track_caller]
+    pub fn wait(&mut self) -> impl Future<Output = io::Result<ExitStatus>> {
+        located(async move {
+            self.stdin = None;
+            self.process.wait().await
+        })
     }
 
     /// The exit status, if the process has ended. It leaves `stdin` open.
@@ -56,12 +63,15 @@ impl Child {
     /// Closes `stdin`, reads `stdout` and `stderr` to their ends, and waits for the process.
     ///
     /// It is not cancel-safe: what was read is lost, and the `Child` is dropped.
-    pub async fn wait_with_output(self) -> io::Result<Output> {
-        let Self { stdin, stdout, stderr, mut process } = self;
-        process.stdin = stdin.map(|pipe| pipe.0);
-        process.stdout = stdout.map(|pipe| pipe.0);
-        process.stderr = stderr.map(|pipe| pipe.0);
-        process.wait_with_output().await
+    #[track_caller]
+    pub fn wait_with_output(self) -> impl Future<Output = io::Result<Output>> {
+        located(async move {
+            let Self { stdin, stdout, stderr, mut process } = self;
+            process.stdin = stdin.map(|pipe| pipe.0);
+            process.stdout = stdout.map(|pipe| pipe.0);
+            process.stderr = stderr.map(|pipe| pipe.0);
+            process.wait_with_output().await
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use gpm::__private::located;
 use gpm::task::coop::cooperative;
 use real_tokio::sync as real;
 
@@ -54,13 +55,15 @@ impl<T> From<T> for Mutex<T> {
 
 impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock.
-    pub async fn lock(&self) -> MutexGuard<'_, T> {
-        MutexGuard(cooperative(self.0.lock()).await)
+    #[track_caller]
+    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
+        located(async move { MutexGuard(cooperative(self.0.lock()).await) })
     }
 
     /// Waits for the lock, and gives a guard that borrows nothing.
-    pub async fn lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
-        OwnedMutexGuard(cooperative(self.into_real().lock_owned()).await)
+    #[track_caller]
+    pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
+        located(async move { OwnedMutexGuard(cooperative(self.into_real().lock_owned()).await) })
     }
 
     /// Takes the lock if it is free.

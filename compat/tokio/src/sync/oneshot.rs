@@ -7,7 +7,8 @@ use std::task::{Context, Poll};
 use real_tokio::sync::oneshot as real;
 pub use real_tokio::sync::oneshot::error;
 
-use super::wrap::{blocking, charge};
+use super::wrap::{blocking, charge, receive};
+use gpm::__private::located;
 
 /// Makes a channel.
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
@@ -31,8 +32,11 @@ impl<T> Sender<T> {
     }
 
     /// Waits until the receiver is closed or dropped. It is cancel-safe.
-    pub async fn closed(&mut self) {
-        poll_fn(|cx| self.poll_closed(cx)).await;
+    #[track_caller]
+    pub fn closed(&mut self) -> impl Future<Output = ()> {
+        located(async move {
+            poll_fn(|cx| self.poll_closed(cx)).await;
+        })
     }
 
     /// The poll form of [`closed`](Self::closed).
@@ -69,6 +73,6 @@ impl<T> Future for Receiver<T> {
     type Output = Result<T, error::RecvError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        charge(cx, |cx| Pin::new(&mut self.0).poll(cx))
+        receive(cx, |cx| Pin::new(&mut self.0).poll(cx))
     }
 }

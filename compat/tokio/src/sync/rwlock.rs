@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use gpm::__private::located;
 use gpm::task::coop::cooperative;
 use real_tokio::sync as real;
 
@@ -90,13 +91,19 @@ impl<T: ?Sized> RwLock<T> {
     }
 
     /// [`read`](Self::read) with a guard that borrows nothing.
-    pub async fn read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
-        OwnedRwLockReadGuard(cooperative(self.into_real().read_owned()).await)
+    #[track_caller]
+    pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
+        located(
+            async move { OwnedRwLockReadGuard(cooperative(self.into_real().read_owned()).await) },
+        )
     }
 
     /// [`write`](Self::write) with a guard that borrows nothing.
-    pub async fn write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
-        OwnedRwLockWriteGuard(cooperative(self.into_real().write_owned()).await)
+    #[track_caller]
+    pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
+        located(
+            async move { OwnedRwLockWriteGuard(cooperative(self.into_real().write_owned()).await) },
+        )
     }
 
     /// [`try_read`](Self::try_read) with a guard that borrows nothing.

@@ -5,6 +5,7 @@
 use std::ptr;
 use std::sync::Arc;
 
+use gpm::__private::located;
 use gpm::task::coop::cooperative;
 use real_tokio::sync as real;
 
@@ -51,14 +52,21 @@ impl Semaphore {
     }
 
     /// Waits for a permit.
+    #[track_caller]
     pub fn acquire(&self) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
         self.acquire_many(1)
     }
 
     /// Waits for `permits` at once.
-    pub async fn acquire_many(&self, permits: u32) -> Result<SemaphorePermit<'_>, AcquireError> {
-        let permits = take_over(cooperative(self.0.acquire_many(permits)).await?);
-        Ok(SemaphorePermit { semaphore: self, permits })
+    #[track_caller]
+    pub fn acquire_many(
+        &self,
+        permits: u32,
+    ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
+        located(async move {
+            let permits = take_over(cooperative(self.0.acquire_many(permits)).await?);
+            Ok(SemaphorePermit { semaphore: self, permits })
+        })
     }
 
     /// Takes a permit if one is free.
@@ -86,6 +94,7 @@ impl Semaphore {
     }
 
     /// [`acquire`](Self::acquire) with a permit that borrows nothing.
+    #[track_caller]
     pub fn acquire_owned(
         self: Arc<Self>,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
@@ -93,12 +102,15 @@ impl Semaphore {
     }
 
     /// [`acquire_many`](Self::acquire_many) with a permit that borrows nothing.
-    pub async fn acquire_many_owned(
+    #[track_caller]
+    pub fn acquire_many_owned(
         self: Arc<Self>,
         permits: u32,
-    ) -> Result<OwnedSemaphorePermit, AcquireError> {
-        let permits = take_over(cooperative(self.0.acquire_many(permits)).await?);
-        Ok(OwnedSemaphorePermit { semaphore: self, permits })
+    ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
+        located(async move {
+            let permits = take_over(cooperative(self.0.acquire_many(permits)).await?);
+            Ok(OwnedSemaphorePermit { semaphore: self, permits })
+        })
     }
 
     /// [`try_acquire`](Self::try_acquire) with a permit that borrows nothing.

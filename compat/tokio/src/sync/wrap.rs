@@ -2,6 +2,8 @@
 
 use std::task::{Context, Poll, ready};
 
+use gpm::inspect::Wait;
+
 /// Methods that call the real one of the same name. An `async` one spends the budget, and is no
 /// larger than the real future; a `blocking` one goes through [`blocking`].
 macro_rules! forward {
@@ -25,8 +27,10 @@ macro_rules! forward {
     (@one $(#[$doc:meta])* async fn $name:ident [$($by:tt)+] ($(, $arg:ident: $ty:ty)*) -> $out:ty) => {
         $(#[$doc])*
         #[inline]
+        #[track_caller]
         pub fn $name($($by)+ self $(, $arg: $ty)*) -> impl Future<Output = $out> {
-            gpm::task::coop::cooperative(self.0.$name($($arg),*))
+            let wait = const { $crate::sync::wrap::wait_of(stringify!($name)) };
+            gpm::__private::located_as(wait, gpm::task::coop::cooperative(self.0.$name($($arg),*)))
         }
     };
     (@one $(#[$doc:meta])* blocking fn $name:ident [$($by:tt)+] ($(, $arg:ident: $ty:ty)*) -> $out:ty) => {
@@ -98,4 +102,26 @@ pub(super) fn blocking<R>(call: impl FnOnce() -> R) -> R {
         "Cannot block the current thread from within a runtime that has no other: use `.await`"
     );
     gpm::task::block_in_place(call)
+}
+
+/// What a dump calls the wait in the method `name`.
+pub(super) const fn wait_of(name: &str) -> Wait {
+    match name.as_bytes() {
+        b"recv" | b"recv_many" | b"changed" | b"wait_for" => Wait::ChannelReceive,
+        b"send" | b"reserve" | b"reserve_many" => Wait::ChannelSend,
+        _ => Wait::Other,
+    }
+}
+
+/// As [`charge`], and a dump calls the wait a channel receive.
+#[inline]
+pub(super) fn receive<T>(
+    cx: &mut Context<'_>,
+    operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+) -> Poll<T> {
+    let polled = charge(cx, operation);
+    if polled.is_pending() {
+        gpm::__private::note(Wait::ChannelReceive, None);
+    }
+    polled
 }

@@ -6,6 +6,7 @@ use std::{fmt, io, ptr};
 
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, AsyncFdRegisterError};
 use crate::io::Interest;
+use gpm::__private::located;
 
 /// Tells when a non-blocking descriptor is ready, leaving the system calls to the caller.
 ///
@@ -32,18 +33,24 @@ macro_rules! waits {
         $ready:ident, $readable:ident, $writable:ident, $poll_read:ident, $poll_write:ident
     ) => {
         /// Waits for any of `interest`. It is cancel-safe.
-        pub async fn $ready(&$($mut)? self, interest: Interest) -> io::Result<$guard<'_, T>> {
-            self.0.$ready(interest).await.map($guard)
+        #[track_caller]
+        pub fn $ready(
+            &$($mut)? self,
+            interest: Interest,
+        ) -> impl Future<Output = io::Result<$guard<'_, T>>> {
+            located(async move { self.0.$ready(interest).await.map($guard) })
         }
 
         /// Waits until a read is worth trying. It is cancel-safe.
-        pub async fn $readable(&$($mut)? self) -> io::Result<$guard<'_, T>> {
-            self.0.$readable().await.map($guard)
+        #[track_caller]
+        pub fn $readable(&$($mut)? self) -> impl Future<Output = io::Result<$guard<'_, T>>> {
+            located(async move { self.0.$readable().await.map($guard) })
         }
 
         /// Waits until a write is worth trying. It is cancel-safe.
-        pub async fn $writable(&$($mut)? self) -> io::Result<$guard<'_, T>> {
-            self.0.$writable().await.map($guard)
+        #[track_caller]
+        pub fn $writable(&$($mut)? self) -> impl Future<Output = io::Result<$guard<'_, T>>> {
+            located(async move { self.0.$writable().await.map($guard) })
         }
 
         /// Polls until a read is worth trying. Only the latest caller is woken.
@@ -182,21 +189,23 @@ impl<T: AsRawFd> AsyncFd<T> {
     }
 
     /// Repeats `f`, waiting in between, until it does not give `WouldBlock`. It is cancel-safe.
-    pub async fn async_io<R>(
+    #[track_caller]
+    pub fn async_io<R>(
         &self,
         interest: Interest,
         mut f: impl FnMut(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.0.async_io(interest, |open| f(&open.0)).await
+    ) -> impl Future<Output = io::Result<R>> {
+        located(async move { self.0.async_io(interest, |open| f(&open.0)).await })
     }
 
     /// As [`async_io`](Self::async_io), with the value lent mutably. It is cancel-safe.
-    pub async fn async_io_mut<R>(
+    #[track_caller]
+    pub fn async_io_mut<R>(
         &mut self,
         interest: Interest,
         mut f: impl FnMut(&mut T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.0.async_io_mut(interest, |open| f(&mut open.0)).await
+    ) -> impl Future<Output = io::Result<R>> {
+        located(async move { self.0.async_io_mut(interest, |open| f(&mut open.0)).await })
     }
 }
 

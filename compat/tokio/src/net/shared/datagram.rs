@@ -58,13 +58,22 @@ macro_rules! datagram {
         }
 
         /// As [`recv`](Self::recv), appending to `buf`. It is cancel-safe.
-        pub async fn recv_buf<B: BufMut>(&self, buf: &mut B) -> io::Result<usize> {
-            when_readable(|| self.0.readable(), || self.try_recv_buf(buf)).await
+        #[track_caller]
+        pub fn recv_buf<B: BufMut>(&self, buf: &mut B) -> impl Future<Output = io::Result<usize>> {
+            located(async move {
+                when_readable(|| self.0.readable(), || self.try_recv_buf(buf)).await
+            })
         }
 
         /// As [`recv_from`](Self::recv_from), appending to `buf`. It is cancel-safe.
-        pub async fn recv_buf_from<B: BufMut>(&self, buf: &mut B) -> io::Result<(usize, $addr)> {
-            when_readable(|| self.0.readable(), || self.try_recv_buf_from(buf)).await
+        #[track_caller]
+        pub fn recv_buf_from<B: BufMut>(
+            &self,
+            buf: &mut B,
+        ) -> impl Future<Output = io::Result<(usize, $addr)>> {
+            located(async move {
+                when_readable(|| self.0.readable(), || self.try_recv_buf_from(buf)).await
+            })
         }
 
         /// As [`try_recv`](Self::try_recv), appending to `buf`.

@@ -9,6 +9,7 @@ mod socket;
 mod stream;
 
 pub(super) use bytes::BufMut;
+pub(super) use gpm::__private::located;
 
 pub(super) use crate::io::wrap::*;
 pub(super) use datagram::{datagram, when_readable};

@@ -119,8 +119,11 @@ macro_rules! custom_io {
 macro_rules! listener {
     ($stream:ident, $addr:ty) => {
         /// Waits for a connection, and gives it with the peer's address. It is cancel-safe.
-        pub async fn accept(&self) -> io::Result<($stream, $addr)> {
-            self.0.accept().await.map(|(stream, peer)| ($stream(stream), peer))
+        #[track_caller]
+        pub fn accept(&self) -> impl Future<Output = io::Result<($stream, $addr)>> {
+            located(async move {
+                self.0.accept().await.map(|(stream, peer)| ($stream(stream), peer))
+            })
         }
 
         /// Polls for a connection.

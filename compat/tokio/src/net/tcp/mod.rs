@@ -11,8 +11,9 @@ use super::shared::*;
 macro_rules! peek {
     ($($mut:tt)?) => {
         /// Waits for data and copies it, leaving it there for the next read. It is cancel-safe.
-        pub async fn peek(&$($mut)? self, buf: &mut [u8]) -> io::Result<usize> {
-            self.0.peek(buf).await
+        #[track_caller]
+        pub fn peek(&$($mut)? self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> {
+            located(async move { self.0.peek(buf).await })
         }
 
         /// Polls for [`peek`](Self::peek).

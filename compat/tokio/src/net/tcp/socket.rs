@@ -32,8 +32,9 @@ impl TcpSocket {
     }
 
     /// Connects to `addr`. It is cancel-safe.
-    pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
-        self.0.connect(addr).await.map(TcpStream)
+    #[track_caller]
+    pub fn connect(self, addr: SocketAddr) -> impl Future<Output = io::Result<TcpStream>> {
+        located(async move { self.0.connect(addr).await.map(TcpStream) })
     }
 
     /// Listens, with room for `backlog` connections not yet accepted, up to the system's limit.

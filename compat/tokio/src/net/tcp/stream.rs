@@ -14,8 +14,9 @@ connection!(TcpStream, std::net::SocketAddr);
 
 impl TcpStream {
     /// Connects to each of the addresses in turn until one answers. It is cancel-safe.
-    pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        gpm::net::TcpStream::connect(addr).await.map(Self)
+    #[track_caller]
+    pub fn connect<A: ToSocketAddrs>(addr: A) -> impl Future<Output = io::Result<Self>> {
+        located(async move { gpm::net::TcpStream::connect(addr).await.map(Self) })
     }
 
     peek!();

@@ -35,8 +35,9 @@ impl UnixSocket {
     }
 
     /// Connects to the listener at `path`. It is cancel-safe.
-    pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
-        self.0.connect(path).await.map(UnixStream)
+    #[track_caller]
+    pub fn connect(self, path: impl AsRef<Path>) -> impl Future<Output = io::Result<UnixStream>> {
+        located(async move { self.0.connect(path).await.map(UnixStream) })
     }
 
     /// Registers a datagram socket with the current runtime.

@@ -15,13 +15,15 @@ connection!(UnixStream, SocketAddr);
 
 impl UnixStream {
     /// Connects to the listener at `path`. It is cancel-safe.
-    pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
-        gpm::net::UnixStream::connect(path).await.map(Self)
+    #[track_caller]
+    pub fn connect<P: AsRef<Path>>(path: P) -> impl Future<Output = io::Result<Self>> {
+        located(async move { gpm::net::UnixStream::connect(path).await.map(Self) })
     }
 
     /// As [`connect`](Self::connect), to an address. It is cancel-safe.
-    pub async fn connect_addr(addr: &SocketAddr) -> io::Result<Self> {
-        gpm::net::UnixStream::connect_addr(addr).await.map(Self)
+    #[track_caller]
+    pub fn connect_addr(addr: &SocketAddr) -> impl Future<Output = io::Result<Self>> {
+        located(async move { gpm::net::UnixStream::connect_addr(addr).await.map(Self) })
     }
 
     /// Two unnamed streams, connected to each other.

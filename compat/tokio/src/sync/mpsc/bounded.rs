@@ -3,6 +3,8 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use gpm::__private::located_as;
+use gpm::inspect::Wait;
 use gpm::task::coop::cooperative;
 use real_tokio::sync::mpsc as real;
 
@@ -55,22 +57,28 @@ impl<T> Sender<T> {
     }
 
     /// [`send`](Self::send), which gives the value back if there is no room within `timeout`.
-    pub async fn send_timeout(
+    #[track_caller]
+    pub fn send_timeout(
         &self,
         value: T,
         timeout: Duration,
-    ) -> Result<(), SendTimeoutError<T>> {
-        match gpm::time::timeout(timeout, self.reserve()).await {
-            Ok(Ok(permit)) => permit.send(value),
-            Ok(Err(_)) => return Err(SendTimeoutError::Closed(value)),
-            Err(_) => return Err(SendTimeoutError::Timeout(value)),
-        }
-        Ok(())
+    ) -> impl Future<Output = Result<(), SendTimeoutError<T>>> {
+        located_as(Wait::ChannelSend, async move {
+            match gpm::time::timeout(timeout, self.reserve()).await {
+                Ok(Ok(permit)) => permit.send(value),
+                Ok(Err(_)) => return Err(SendTimeoutError::Closed(value)),
+                Err(_) => return Err(SendTimeoutError::Timeout(value)),
+            }
+            Ok(())
+        })
     }
 
     /// [`reserve`](Self::reserve) with a permit that borrows nothing.
-    pub async fn reserve_owned(self) -> Result<OwnedPermit<T>, SendError<()>> {
-        cooperative(self.0.reserve_owned()).await.map(OwnedPermit)
+    #[track_caller]
+    pub fn reserve_owned(self) -> impl Future<Output = Result<OwnedPermit<T>, SendError<()>>> {
+        located_as(Wait::ChannelSend, async move {
+            cooperative(self.0.reserve_owned()).await.map(OwnedPermit)
+        })
     }
 
     /// [`try_reserve`](Self::try_reserve) with a permit that borrows nothing.

@@ -30,7 +30,7 @@ macro_rules! receiver_methods {
 
         /// The poll form of [`recv`](Self::recv).
         pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-            $crate::sync::wrap::charge(cx, |cx| self.0.poll_recv(cx))
+            $crate::sync::wrap::receive(cx, |cx| self.0.poll_recv(cx))
         }
 
         /// The poll form of [`recv_many`](Self::recv_many).
@@ -40,7 +40,7 @@ macro_rules! receiver_methods {
             buffer: &mut Vec<T>,
             limit: usize,
         ) -> Poll<usize> {
-            $crate::sync::wrap::charge(cx, |cx| self.0.poll_recv_many(cx, buffer, limit))
+            $crate::sync::wrap::receive(cx, |cx| self.0.poll_recv_many(cx, buffer, limit))
         }
     };
 }
