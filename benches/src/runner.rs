@@ -80,6 +80,7 @@ impl<'a> Runner<'a> {
 
     fn enters(&self, contender: Contender, workload: &Workload) -> bool {
         match contender {
+            _ if workload.is_gpm_only && contender != Contender::Gpm => false,
             Contender::Go => self.go.as_ref().is_some_and(|go| go.has(workload)),
             _ => self.args.only.contains(&contender),
         }

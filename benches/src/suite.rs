@@ -225,6 +225,14 @@ fn guards() -> Vec<Row> {
             "MB more live heap",
             AtMost(5.0),
         ),
+        Row::new("timeline", "TCP echo while a timeline is recorded").figure(
+            "slowdown",
+            "times the plain cost",
+            AtMost(1.1),
+        ),
+        Row::new("dump", "A dump of a million tasks, printed")
+            .figure("ms", "ms", AtMost(1000.0))
+            .figure("stall", "worst wait of a probe, ms", AtMost(50.0)),
     ]);
     rows
 }

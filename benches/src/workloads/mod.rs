@@ -6,6 +6,7 @@ mod blocking;
 mod compute;
 mod fs;
 mod harness;
+mod inspect;
 mod memory;
 mod net;
 mod spawn;
@@ -24,15 +25,29 @@ pub struct Workload {
     pub name: &'static str,
     /// `Params::size` at a scale of 1.
     size: usize,
+    /// It measures something that the peers lack.
+    pub is_gpm_only: bool,
     /// Runs one sample in this process, on one of the Rust runtimes.
     pub run: fn(Contender, Params) -> io::Result<Sample>,
 }
 
 macro_rules! workload {
+    ($name:literal, only $function:path, $size:literal) => {
+        Workload {
+            name: $name,
+            size: $size,
+            is_gpm_only: true,
+            run: |contender, params| match contender {
+                Contender::Gpm => run_on::<Gpm>($function, params),
+                _ => Err(io::Error::other(concat!("only gpm has `", $name, "`"))),
+            },
+        }
+    };
     ($name:literal, $function:path, $size:literal) => {
         Workload {
             name: $name,
             size: $size,
+            is_gpm_only: false,
             run: |contender, params| match contender {
                 Contender::Gpm => run_on::<Gpm>($function, params),
                 Contender::Tokio => run_on::<Tokio>($function, params),
@@ -75,6 +90,8 @@ pub static ALL: &[Workload] = &[
     workload!("cpu-interval", time::interval, 1),
     workload!("idle", time::idle, 1_000),
     workload!("heap", memory::heap_left_over, 1_000_000),
+    workload!("timeline", only inspect::traced_echo, 64),
+    workload!("dump", only inspect::dump, 1_000_000),
 ];
 
 impl Workload {
