@@ -131,12 +131,16 @@ fn ten_thousand_runtimes_leave_nothing_behind() {
     isolated(|| {
         let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
         let before = (thread_count(), descriptors());
-        for n in 0..10_000 {
-            let runtime =
-                if n % 2 == 0 { runtime(1) } else { Builder::current_thread().build().unwrap() };
+        let make_and_drop = |n: u32| {
+            let mut builder =
+                if n.is_multiple_of(2) { builder(1) } else { Builder::current_thread() };
+            let runtime = builder.build().unwrap();
             runtime.spawn(sleep(HOUR));
             assert_eq!(runtime.block_on(runtime.spawn(async move { n })).unwrap(), n);
-        }
+        };
+        thread::scope(|scope| {
+            (0..20).for_each(|_| drop(scope.spawn(|| (0..500).for_each(make_and_drop))));
+        });
         wait_until("all is given back", || (thread_count(), descriptors()) == before);
     });
 }
