@@ -47,6 +47,17 @@ fn enter_and_block_on_nest_and_restore() {
 }
 
 #[test]
+fn an_enter_guard_may_outlast_its_runtime() {
+    watched(|| {
+        {
+            let _guard = runtime(3).enter();
+            assert_eq!(current(), Some(3));
+        }
+        assert_eq!(current(), None);
+    });
+}
+
+#[test]
 fn a_task_can_spawn_onto_another_runtime() {
     watched(|| {
         let (home, away) = (runtime(1), runtime(2));
