@@ -1,10 +1,13 @@
 //! Events as the records of Chrome's trace format, one to a line.
 //!
 //! A busy runtime makes a million records a second, so they are pieced together from bytes. Only
-//! strings go through `serde_json`.
+//! strings go through a library. It is not `serde_json`, whose `PartialEq` impls for integers would
+//! break type inference in programs that did not depend on it.
 
 use std::panic::Location;
 use std::ptr;
+
+use json_writer::to_json_string;
 
 use super::event::{Event, Origin, Task, Track, What};
 use crate::base::clock::Nanos;
@@ -39,8 +42,7 @@ impl Text<'_> {
 
     fn name(&mut self, name: &str) -> &mut Self {
         let cut = name.char_indices().nth(LONGEST_NAME).map_or(name.len(), |(cut, _)| cut);
-        serde_json::to_writer(&mut *self.0, &name[..cut]).expect("a `Vec` takes any string");
-        self
+        self.raw(&to_json_string(&name[..cut]))
     }
 
     #[inline]
@@ -148,8 +150,7 @@ impl Encoder {
         let address = ptr::from_ref(site).addr();
         let recent = &mut self.recent_sites[address / size_of::<Location<'_>>() % RECENT_SITES];
         if recent.0 != address {
-            let line = serde_json::Value::from(format!("{}:{}", site.file(), site.line()));
-            *recent = (address, line.to_string());
+            *recent = (address, to_json_string(&format!("{}:{}", site.file(), site.line())));
         }
         &recent.1
     }
