@@ -18,6 +18,7 @@ use futures::task::AtomicWaker;
 
 use super::JoinHandle;
 use super::guarded::Guarded;
+use crate::base::contain;
 use crate::base::sync::Mutex;
 use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
 use crate::runtime::{self, Handle, Runtime, box_if_large, context};
@@ -50,7 +51,7 @@ impl Schedule for Inbox {
 
     fn schedule(&self, g: Runnable) {
         self.queue.lock().push_back(g);
-        self.poller.wake();
+        contain(|| self.poller.wake());
     }
 
     fn is_in_syscall(&self, _: Id) -> bool {
