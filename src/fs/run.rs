@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::g::budget;
+use crate::io::pooled::job_failure;
 use crate::runtime::Handle;
 use crate::sys::nowait;
 use crate::task::spawn_blocking;
@@ -16,7 +17,7 @@ const BYTES_IN_AN_OPERATION: usize = 32 << 10;
 pub(super) async fn pooled<R: Send + 'static>(
     call: impl FnOnce() -> io::Result<R> + Send + 'static,
 ) -> io::Result<R> {
-    spawn_blocking(call).await?
+    spawn_blocking(call).await.map_err(job_failure)?
 }
 
 /// Runs `call` on the pool, with a copy of `path`.
@@ -36,7 +37,7 @@ pub(super) async fn opened<R: Send + 'static>(
 ) -> io::Result<R> {
     let path = path.to_owned();
     let call = move || std::fs::File::open(path).inspect(nowait::learn_mount).and_then(then);
-    Handle::current().spawn_abandonable(call).await?
+    Handle::current().spawn_abandonable(call).await.map_err(job_failure)?
 }
 
 /// Yields if the budget has no room for an inline call.

@@ -47,6 +47,11 @@ impl JoinError {
         matches!(self.ending, Ending::Cancelled | Ending::NoThread(_))
     }
 
+    /// Cancelled, and not for want of a thread.
+    pub(crate) fn is_aborted(&self) -> bool {
+        matches!(self.ending, Ending::Cancelled)
+    }
+
     /// Whether the task ended itself with [`exit`](crate::task::exit).
     pub fn is_exited(&self) -> bool {
         matches!(self.ending, Ending::Exited)

@@ -17,7 +17,7 @@ use std::task::{Context, Poll, Waker, ready};
 use slab::Slab;
 
 use crate::base::wake_all;
-use crate::task::{JoinHandle, spawn_blocking};
+use crate::task::{JoinError, JoinHandle, spawn_blocking};
 
 /// Bytes in one job: enough to hide the trip to the pool, few enough to stay in the cache.
 const LARGEST_JOB: usize = 256 << 10;
@@ -236,7 +236,12 @@ pub(crate) fn poll_job<R>(
     let Some(running) = job else { return Poll::Ready(Ok(None)) };
     let ended = ready!(Pin::new(running).poll(cx));
     *job = None;
-    Poll::Ready(Ok(Some(ended?)))
+    Poll::Ready(ended.map(Some).map_err(job_failure))
+}
+
+/// The error of an I/O call whose job gave no result. Only shutdown cancels such a job.
+pub(crate) fn job_failure(error: JoinError) -> io::Error {
+    if error.is_aborted() { crate::netpoll::shut_down() } else { error.into() }
 }
 
 /// Repeats `call` while signals interrupt it.

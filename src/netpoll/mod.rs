@@ -195,7 +195,7 @@ pub(crate) fn shut_down() -> io::Error {
     io::Error::other(SHUT_DOWN)
 }
 
-/// Whether `error` says that the runtime of a socket, pipe or child has shut down.
+/// Whether `error` says that the runtime of an I/O call has shut down.
 pub fn is_rt_shutdown_err(error: &io::Error) -> bool {
     error.get_ref().is_some_and(|cause| cause.to_string() == SHUT_DOWN)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::File;
 use crate::fs::{os, run};
+use crate::io::pooled::job_failure;
 use crate::io::pooled::uninterrupted;
 use crate::runtime::Handle;
 
@@ -26,7 +27,8 @@ impl File {
             let mut bytes = vec![0; wanted];
             uninterrupted(|| os::read_at(file.std(), &mut bytes, offset)).map(|n| (bytes, n))
         };
-        let (bytes, count) = Handle::current().spawn_abandonable(read).await??;
+        let (bytes, count) =
+            Handle::current().spawn_abandonable(read).await.map_err(job_failure)??;
         buf[..count].copy_from_slice(&bytes[..count]);
         Ok(count)
     }
