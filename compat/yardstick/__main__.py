@@ -31,6 +31,8 @@ LEFT_OUT = {"rt_unstable_metrics"}
 TARGET = 0.95
 # A test that is known to fail gets little time, since some fail by hanging.
 SECONDS_IF_EXPECTED = 2.0
+# This one computes for a third of the whole run, so it starts first and has more time.
+SLOWEST = "rt_threaded::many_multishot_futures"
 
 
 @dataclass
@@ -102,6 +104,7 @@ def measure(
     def run(file: File, test: str) -> None:
         assert file.suite
         seconds = SECONDS_IF_EXPECTED if test in expected else options.timeout
+        seconds *= 5 if test == SLOWEST else 1
         if output := file.suite.run(test.partition("::")[2], seconds):
             file.failures[test] = output
 
@@ -120,7 +123,9 @@ def measure(
     print(f"running {sum(len(file.tests) for file in files)} tests", file=sys.stderr)
     # Most of a test's time goes in sleeps.
     with ThreadPoolExecutor(2 * options.jobs) as pool:
-        for future in [pool.submit(run, file, test) for file in files for test in file.tests]:
+        queue = [(file, test) for file in files for test in file.tests]
+        queue.sort(key=lambda entry: entry[1] != SLOWEST)
+        for future in [pool.submit(run, *entry) for entry in queue]:
             future.result()
 
 
