@@ -1,14 +1,15 @@
 //! Waiting for a moment to come.
 
-use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
+use std::{fmt, io};
 
 use super::Instant;
 use crate::base::clock::{self, Nanos};
 use crate::g::{self, Site, Wait, budget, wait};
+use crate::netpoll;
 use crate::runtime::{context, expect_wake_at};
 use crate::timer::Timer;
 
@@ -93,11 +94,26 @@ impl Sleep {
         clock::at(self.deadline.into_std())
     }
 
-    /// The clock alone decides, so no wake, stale or stray, can make it early.
+    /// Polls it, but gives an error where the future would panic: if the runtime has shut down.
+    #[inline]
+    pub fn try_poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let polled = budget::charge(cx, |cx| self.poll_clock(cx.waker()));
+        polled.map(|is_elapsed| if is_elapsed { Ok(()) } else { Err(netpoll::shut_down()) })
+    }
+
+    #[inline]
     pub(super) fn poll_elapsed(&mut self, waker: &Waker) -> Poll<()> {
+        self.poll_clock(waker).map(|is_elapsed| {
+            assert!(is_elapsed, "a timer was awaited on a gpm runtime that has shut down");
+        })
+    }
+
+    /// The clock alone decides, so no wake, stale or stray, can make it early. Gives `false`
+    /// if the runtime has shut down.
+    fn poll_clock(&mut self, waker: &Waker) -> Poll<bool> {
         if self.is_elapsed() {
             self.timer = None;
-            return Poll::Ready(());
+            return Poll::Ready(true);
         }
         if g::try_id().is_none() {
             expect_wake_at(self.deadline.into_std());
@@ -107,10 +123,9 @@ impl Sleep {
             let waker = waker.clone();
             let armed = context::current().sched().arm_timer(deadline, waker);
             self.timer = armed.ok();
-            assert!(
-                self.timer.is_some(),
-                "a timer was awaited on a gpm runtime that has shut down"
-            );
+            if self.timer.is_none() {
+                return Poll::Ready(false);
+            }
         }
         wait::note(Wait::Sleep, Some(self.site));
         Poll::Pending
