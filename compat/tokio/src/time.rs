@@ -9,11 +9,14 @@ pub use gpm::time::{
 };
 use pin_project_lite::pin_project;
 
+/// A century. A paused clock in Tokio reaches any deadline, where gpm takes a huge one for never.
+const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
 /// Waits until `duration` has passed, counted from this call.
 #[inline]
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
-    Sleep { inner: gpm::time::sleep(duration), pinned: PhantomPinned }
+    Sleep { inner: gpm::time::sleep(duration.min(LONGEST)), pinned: PhantomPinned }
 }
 
 /// Waits until `deadline`.
@@ -26,7 +29,7 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 /// Gives `future`'s output, or an error once `duration` has passed, counted from this call.
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    Timeout { inner: gpm::time::timeout(duration, future), pinned: PhantomPinned }
+    Timeout { inner: gpm::time::timeout(duration.min(LONGEST), future), pinned: PhantomPinned }
 }
 
 /// As [`timeout`], with a deadline.
@@ -81,7 +84,10 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        Pin::new(self.project().inner).poll(cx)
+        // Programs recognise this panic by Tokio's words.
+        self.project().inner.try_poll(cx).map(|result| {
+            assert!(result.is_ok(), "A Tokio 1.x context was found, but it is being shutdown.");
+        })
     }
 }
 
