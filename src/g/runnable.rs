@@ -338,7 +338,11 @@ impl Runnable {
 
 impl Drop for Runnable {
     fn drop(&mut self) {
-        // SAFETY: this is that reference.
-        unsafe { self.0.release(Reference::Runnable) };
+        // Marked as aborted, it is not taken for a G that waits and that nothing can wake.
+        // SAFETY: the duty is this cell's, and this is that reference.
+        unsafe {
+            self.0.discharge(self.0.header().state.abort());
+            self.0.release(Reference::Runnable);
+        }
     }
 }

@@ -307,7 +307,8 @@ impl State {
     }
 
     pub(super) fn waits_with_one_waker_and_a_joiner(&self) -> bool {
-        self.0.load(Acquire) & (QUEUED | RUNNING | DEAD | JOIN_WAKER | WAKERS) == JOIN_WAKER | WAKER
+        let relevant = QUEUED | RUNNING | ABORTED | DEAD | JOIN_WAKER | WAKERS;
+        self.0.load(Acquire) & relevant == JOIN_WAKER | WAKER
     }
 
     #[inline]
@@ -317,7 +318,7 @@ impl State {
             word if word & DEAD != 0 => Status::Dead,
             word if word & (RUNNING | JOB) == RUNNING | JOB => Status::Syscall,
             word if word & RUNNING != 0 => Status::Running,
-            word if word & QUEUED != 0 => Status::Runnable,
+            word if word & (QUEUED | ABORTED) != 0 => Status::Runnable,
             _ => Status::Waiting,
         };
         (status, word / WAKER)
