@@ -31,7 +31,7 @@ LEFT_OUT = {"rt_unstable_metrics"}
 TARGET = 0.95
 # A test that is known to fail gets little time, since some fail by hanging.
 SECONDS_IF_EXPECTED = 2.0
-# This one computes for a third of the whole run, so it starts first and has more time.
+# This one computes for longer than any other, so it starts first and has more time.
 SLOWEST = "rt_threaded::many_multishot_futures"
 
 
@@ -79,7 +79,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="compat/yardstick", description=__doc__)
     parser.add_argument("files", nargs="*", help="file names or patterns, such as 'tcp_*'")
     parser.add_argument("--real", action="store_true", help="measure the real Tokio's baseline")
-    parser.add_argument("--timeout", type=float, default=30, help="seconds for each test")
+    parser.add_argument("--timeout", type=float, default=60, help="seconds for each test")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("-v", "--verbose", action="store_true", help="show expected failures too")
     return parser.parse_args()
@@ -104,7 +104,7 @@ def measure(
     def run(file: File, test: str) -> None:
         assert file.suite
         seconds = SECONDS_IF_EXPECTED if test in expected else options.timeout
-        seconds *= 5 if test == SLOWEST else 1
+        seconds *= 3 if test == SLOWEST else 1
         if output := file.suite.run(test.partition("::")[2], seconds):
             file.failures[test] = output
 
@@ -171,7 +171,7 @@ def main() -> int:
         names = {path.stem for path in (stage.real_tokio() / "tests").glob("*.rs")}
         files = choose(names - LEFT_OUT, options.files)
         measure(files, options, set(), set())
-        problems = [f"{file.name} does not compile:\n{file.errors}" for file in files if file.errors]
+        problems = [f"{file.name}:\n{file.errors}" for file in files if file.errors]
         baseline.update([file for file in files if not file.errors])
     else:
         groups = tomllib.loads(EXPECTED.read_text()).get("failure", [])

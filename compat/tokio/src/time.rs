@@ -9,8 +9,8 @@ pub use gpm::time::{
 };
 use pin_project_lite::pin_project;
 
-/// A century. A paused clock in Tokio reaches any deadline, where gpm takes a huge one for never.
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+/// Tokio cuts a wait to 30 years, which a paused clock can reach. gpm takes a huge one for never.
+const LONGEST: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
 
 /// Waits until `duration` has passed, counted from this call.
 #[inline]

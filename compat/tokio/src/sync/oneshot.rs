@@ -19,7 +19,7 @@ pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
 /// The sending half of a [`channel`].
 pub struct Sender<T>(real::Sender<T>);
 
-/// The receiving half of a [`channel`]: a future of the value. Awaited by `&mut`, it is cancel-safe.
+/// The receiving half of a [`channel`]: a future that is cancel-safe if awaited by `&mut`.
 pub struct Receiver<T>(real::Receiver<T>);
 
 same_traits!([T] Sender<T> => real::Sender<T>: Debug);

@@ -16,7 +16,10 @@ macro_rules! forward {
         forward!(@one $(#[$doc])* $($kind)+ [&mut] ($($args)*) $(-> $out)?);
         forward!($($rest)*);
     };
-    (@one $(#[$doc:meta])* fn $name:ident [$($by:tt)+] ($(, $arg:ident: $ty:ty)*) $(-> $out:ty)?) => {
+    (
+        @one $(#[$doc:meta])* fn $name:ident [$($by:tt)+]
+        ($(, $arg:ident: $ty:ty)*) $(-> $out:ty)?
+    ) => {
         $(#[$doc])*
         #[inline]
         #[track_caller]
@@ -24,7 +27,10 @@ macro_rules! forward {
             self.0.$name($($arg),*)
         }
     };
-    (@one $(#[$doc:meta])* async fn $name:ident [$($by:tt)+] ($(, $arg:ident: $ty:ty)*) -> $out:ty) => {
+    (
+        @one $(#[$doc:meta])* async fn $name:ident [$($by:tt)+]
+        ($(, $arg:ident: $ty:ty)*) -> $out:ty
+    ) => {
         $(#[$doc])*
         #[inline]
         #[track_caller]
@@ -33,7 +39,10 @@ macro_rules! forward {
             gpm::__private::located_as(wait, gpm::task::coop::cooperative(self.0.$name($($arg),*)))
         }
     };
-    (@one $(#[$doc:meta])* blocking fn $name:ident [$($by:tt)+] ($(, $arg:ident: $ty:ty)*) -> $out:ty) => {
+    (
+        @one $(#[$doc:meta])* blocking fn $name:ident [$($by:tt)+]
+        ($(, $arg:ident: $ty:ty)*) -> $out:ty
+    ) => {
         $(#[$doc])*
         #[track_caller]
         pub fn $name($($by)+ self $(, $arg: $ty)*) -> $out {
