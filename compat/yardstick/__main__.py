@@ -17,8 +17,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
-import harness  # noqa: E402
 import stage  # noqa: E402
+import suites  # noqa: E402
 
 BASELINE = HERE / "baseline.toml"
 EXPECTED = HERE / "expected_failures.toml"
@@ -40,7 +40,7 @@ class File:
     """One file of tests, and how they went. A test's full name is `file::test`."""
 
     name: str
-    suite: harness.Suite | None = None
+    suite: suites.Suite | None = None
     errors: str = ""
     tests: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
@@ -98,8 +98,8 @@ def choose(names: set[str], patterns: list[str]) -> list[File]:
 def measure(
     files: list[File], options: argparse.Namespace, skipped: set[str], expected: set[str]
 ) -> None:
-    toolchain = harness.build_dependencies(options.real)
-    harness.isolate_network()
+    toolchain = suites.build_dependencies(options.real)
+    suites.isolate_network()
 
     def run(file: File, test: str) -> None:
         assert file.suite
@@ -110,7 +110,7 @@ def measure(
 
     print(f"compiling {len(files)} files", file=sys.stderr)
     with ThreadPoolExecutor(options.jobs) as pool:
-        built = pool.map(toolchain.compile, harness.batches([file.name for file in files]))
+        built = pool.map(toolchain.compile, suites.batches([file.name for file in files]))
         results = {name: result for batch in built for name, result in batch.items()}
     for file in files:
         result = results[file.name]
