@@ -1,0 +1,63 @@
+//! A mutex whose contenders let a burst finish.
+//!
+//! An operation on a channel takes a tenth of the time that moving its cache lines to another core
+//! does. Two threads that take turns at an ordinary mutex pay for that move every time, and run
+//! several times slower than one. So a thread that finds the lock held stays away while the other
+//! keeps taking it in quick succession. That soon fills or empties the channel, or spends a budget.
+//! A thread that does real work between operations makes no burst, and is not waited for.
+
+use std::hint::spin_loop;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::base::clock::{self, Nanos};
+use crate::base::sync::{MODEL, Mutex, MutexGuard};
+
+/// Time between a contender's looks, each of which takes a cache line from the holder.
+const LOOK_GAP: Nanos = 500;
+
+/// This many uses between two looks are a burst.
+const BURST: u32 = 3;
+
+/// Looks before a contender queues for the mutex, so that an endless burst cannot keep it out.
+const LOOKS: u32 = if MODEL { 0 } else { 16 };
+
+/// In this order, so that one cache line has the count, the mutex and the start of the value.
+#[repr(C, align(64))]
+pub(super) struct Lock<T> {
+    /// Only a hint, so it is not loom's.
+    uses: AtomicU32,
+    mutex: Mutex<T>,
+}
+
+impl<T> Lock<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self { uses: AtomicU32::new(0), mutex: Mutex::new(value) }
+    }
+
+    #[inline(always)]
+    pub(super) fn lock(&self) -> MutexGuard<'_, T> {
+        let guard = self.mutex.try_lock().unwrap_or_else(|| self.contend());
+        self.uses.store(self.uses.load(Relaxed).wrapping_add(1), Relaxed);
+        guard
+    }
+
+    #[cold]
+    fn contend(&self) -> MutexGuard<'_, T> {
+        let mut before = self.uses.load(Relaxed);
+        for _ in 0..LOOKS {
+            let next_look = clock::now() + LOOK_GAP;
+            while clock::now() < next_look {
+                spin_loop();
+            }
+            let uses = self.uses.load(Relaxed);
+            if uses.wrapping_sub(before) < BURST
+                && let Some(guard) = self.mutex.try_lock()
+            {
+                return guard;
+            }
+            before = uses;
+        }
+        self.mutex.lock()
+    }
+}

@@ -1,0 +1,115 @@
+//! One receive, from its first attempt to its end or cancellation.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use super::errands::Errands;
+use super::line::{Kind, Place};
+use super::shared::{Operation, Shared};
+use super::state::State;
+use crate::g::budget;
+
+/// It is as new once it has completed, so a stream keeps one for all its values.
+pub(super) struct Receiving(Place);
+
+impl Receiving {
+    #[inline]
+    pub(super) fn new(kind: Kind) -> Self {
+        Self(Place::new(kind))
+    }
+
+    #[inline]
+    pub(super) fn cancel<T>(&mut self, shared: &Shared<T>) {
+        if self.0.ticket().is_some() {
+            self.cancel_wait(shared);
+        }
+    }
+
+    #[cold]
+    fn cancel_wait<T>(&mut self, shared: &Shared<T>) {
+        shared.with(|state, errands| self.withdraw(state, errands));
+    }
+
+    /// Leaves the line without taking from the supply, and so passes a call on.
+    fn withdraw<T>(&mut self, state: &mut State<T>, errands: &mut Errands) {
+        state.receivers.leave(&mut self.0, errands);
+        state.call_receivers(errands);
+    }
+
+    #[cold]
+    fn take_handed<T>(&mut self, state: &mut State<T>, errands: &mut Errands) -> Option<T> {
+        let ticket = self.0.ticket()?;
+        let index = state.handed.iter().position(|(receiver, _)| *receiver == ticket)?;
+        self.withdraw(state, errands);
+        Some(state.handed.swap_remove(index).1)
+    }
+}
+
+impl<T> Operation<T> for Receiving {
+    type Output = Option<T>;
+
+    #[inline(always)]
+    fn attempt(&mut self, state: &mut State<T>, errands: &mut Errands) -> Poll<Option<T>> {
+        if !state.handed.is_empty()
+            && let Some(value) = self.take_handed(state, errands)
+        {
+            return Poll::Ready(Some(value));
+        }
+        // Closing voids the reservations: nothing would come for a receiver that gave way.
+        if !state.is_closed() && !state.receivers.admits(&self.0, state.values()) {
+            return Poll::Pending;
+        }
+        state.receivers.leave(&mut self.0, errands);
+        Poll::Ready(state.take(errands))
+    }
+
+    #[inline]
+    fn will_wake(&self, state: &State<T>, waker: &Waker) -> bool {
+        state.receivers.will_wake(&self.0, waker)
+    }
+
+    #[inline]
+    fn wait(&mut self, state: &mut State<T>, waker: Waker, errands: &mut Errands) {
+        state.receivers.wait(&mut self.0, waker, errands);
+    }
+}
+
+/// The future of [`Receiver::recv`](super::Receiver::recv). It is `Unpin`.
+///
+/// It is cancel-safe: it takes a value only in the poll that returns it.
+#[must_use = "futures do nothing unless awaited"]
+pub struct RecvFuture<'a, T> {
+    shared: &'a Shared<T>,
+    receiving: Receiving,
+}
+
+impl<'a, T> RecvFuture<'a, T> {
+    #[inline]
+    pub(super) fn new(shared: &'a Shared<T>) -> Self {
+        Self { shared, receiving: Receiving::new(Kind::Future) }
+    }
+}
+
+impl<T> Future for RecvFuture<'_, T> {
+    type Output = Option<T>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        let Self { shared, receiving } = self.get_mut();
+        budget::charge(cx, |cx| shared.poll(receiving, cx.waker()))
+    }
+}
+
+impl<T> Drop for RecvFuture<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.receiving.cancel(self.shared);
+    }
+}
+
+impl<T> fmt::Debug for RecvFuture<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RecvFuture").finish_non_exhaustive()
+    }
+}

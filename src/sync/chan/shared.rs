@@ -1,0 +1,124 @@
+//! The part of a channel that its ends share, and how an operation runs under its lock.
+
+use std::fmt;
+use std::mem::{self, ManuallyDrop};
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::task::{Poll, Waker};
+
+use super::errands::Errands;
+use super::lock::Lock;
+use super::state::State;
+use crate::base::contain;
+use crate::base::sync::AtomicUsize;
+
+/// A send or a receive. Its methods run under the lock, so they drop no value and no waker.
+pub(super) trait Operation<T> {
+    type Output;
+
+    /// Completes the operation, or changes nothing.
+    fn attempt(&mut self, state: &mut State<T>, errands: &mut Errands) -> Poll<Self::Output>;
+
+    /// Whether it is already waiting with `waker`.
+    fn will_wake(&self, state: &State<T>, waker: &Waker) -> bool;
+
+    /// Waits with `waker`, after an attempt that failed.
+    fn wait(&mut self, state: &mut State<T>, waker: Waker, errands: &mut Errands);
+}
+
+pub(super) struct Shared<T> {
+    state: Lock<State<T>>,
+    pub(super) capacity: Option<usize>,
+    pub(super) senders: Ends,
+    pub(super) receivers: Ends,
+}
+
+impl<T> Shared<T> {
+    pub(super) fn new(capacity: Option<usize>) -> Self {
+        let state = Lock::new(State::new(capacity.unwrap_or(usize::MAX)));
+        Self { state, capacity, senders: Ends::one(), receivers: Ends::one() }
+    }
+
+    /// Runs `change` under the lock, and then the errands that it left.
+    #[inline(always)]
+    pub(super) fn with<R>(&self, change: impl FnOnce(&mut State<T>, &mut Errands) -> R) -> R {
+        // `run` leaves nothing to drop, and the check for that would cost as much as the lock.
+        let mut errands = ManuallyDrop::new(Errands::default());
+        let result = change(&mut self.state.lock(), &mut errands);
+        errands.run();
+        result
+    }
+
+    #[inline]
+    pub(super) fn poll<O: Operation<T>>(&self, op: &mut O, waker: &Waker) -> Poll<O::Output> {
+        let settled = self.with(|state, errands| {
+            let polled = op.attempt(state, errands);
+            (polled.is_ready() || op.will_wake(state, waker)).then_some(polled)
+        });
+        settled.unwrap_or_else(|| self.attempt_or_wait(op, waker.clone()))
+    }
+
+    /// The lock was let go to clone the waker, so the attempt has to be made again.
+    #[inline(never)]
+    fn attempt_or_wait<O: Operation<T>>(&self, op: &mut O, waker: Waker) -> Poll<O::Output> {
+        let (polled, unused) = self.with(|state, errands| {
+            let polled = op.attempt(state, errands);
+            if polled.is_ready() {
+                return (polled, Some(waker));
+            }
+            op.wait(state, waker, errands);
+            (polled, None)
+        });
+        if let Some(waker) = unused {
+            contain(|| drop(waker));
+        }
+        polled
+    }
+
+    pub(super) fn close(&self) {
+        self.with(State::close);
+    }
+
+    /// Closes the channel and drops its values.
+    pub(super) fn abandon(&self) {
+        drop(self.with(|state, errands| {
+            state.close(errands);
+            mem::take(&mut state.queue)
+        }));
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.state.lock().queue.len()
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.lock().is_closed()
+    }
+
+    pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (len, is_closed) = self.with(|state, _| (state.queue.len(), state.is_closed()));
+        f.debug_struct(name)
+            .field("len", &len)
+            .field("capacity", &self.capacity)
+            .field("is_closed", &is_closed)
+            .finish()
+    }
+}
+
+/// A count of senders or of receivers. Each also holds the `Arc`, which guards against overflow.
+pub(super) struct Ends(AtomicUsize);
+
+impl Ends {
+    fn one() -> Self {
+        Self(AtomicUsize::new(1))
+    }
+
+    pub(super) fn add(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+
+    /// Tells whether that was the last.
+    pub(super) fn remove(&self) -> bool {
+        // AcqRel: the last one closes the channel after all that the others did with it.
+        self.0.fetch_sub(1, AcqRel) == 1
+    }
+}
