@@ -29,6 +29,8 @@ var workloads = map[string]func() sample{
 	"skynet":        spawned(skynet),
 	"yield":         spawned(yields),
 	"ping-pong":     spawned(pingPong),
+	"chan-pair":     spawned(chanPingPong),
+	"chan-fan-in":   spawned(fanIn),
 	"memory":        spawned(waitingTasks),
 	"stall-sleep":   spawned(stallAsleep),
 	"stall-compute": spawned(stallComputing),

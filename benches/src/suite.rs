@@ -87,6 +87,13 @@ fn workloads() -> Vec<Row> {
             "ns a round trip",
             Best(0.9),
         ),
+        Row::new("chan-pair", "One pair ping-pongs over the runtime's own channel, capacity 1")
+            .figure("ns", "ns a round trip", Best(0.6)),
+        Row::new("chan-fan-in", "16 senders, one receiver, capacity 128").figure(
+            "ns",
+            "ns a value",
+            Best(0.8),
+        ),
         Row::new("blocking", "16 tasks await empty `spawn_blocking` jobs").figure(
             "ns",
             "ns a job",

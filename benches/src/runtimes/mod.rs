@@ -3,6 +3,7 @@
 //! Every call is resolved at compile time and nothing is boxed, so a generic workload costs what
 //! the same program written for one runtime would.
 
+mod channel;
 mod gpm;
 mod smol;
 mod tokio;
@@ -18,7 +19,7 @@ use std::time::Duration;
 
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-pub use self::{gpm::Gpm, smol::Smol, tokio::Tokio};
+pub use self::{channel::Channel, gpm::Gpm, smol::Smol, tokio::Tokio};
 
 /// A future that can be spawned.
 pub trait Spawnable: Future<Output: Send + 'static> + Send + 'static {}

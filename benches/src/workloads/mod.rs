@@ -3,6 +3,7 @@
 //! A workload panics if its result is wrong. Its Go twin has the same name in `go/main.go`.
 
 mod blocking;
+mod chan;
 mod compute;
 mod fs;
 mod harness;
@@ -67,6 +68,8 @@ pub static ALL: &[Workload] = &[
     workload!("skynet", spawn::skynet, 1_000_000),
     workload!("yield", switch::yields, 200),
     workload!("ping-pong", switch::ping_pong, 100),
+    workload!("chan-pair", chan::ping_pong, 1),
+    workload!("chan-fan-in", chan::fan_in, 16),
     workload!("blocking", blocking::empty_jobs, 16),
     workload!("memory", memory::waiting_tasks, 1_000_000),
     workload!("stall-sleep", blocking::stall_asleep, 8),
