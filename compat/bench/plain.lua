@@ -1,0 +1,6 @@
+-- Prints wrk's own figures as `name value` lines. No Lua runs for a request.
+
+function done(summary, latency)
+  print("rate " .. summary.requests / summary.duration * 1e6)
+  print("p99 " .. latency:percentile(99) / 1000)
+end
