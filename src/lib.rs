@@ -55,6 +55,15 @@ pub use gpm_macros::{main, test};
 pub use runtime::block_on;
 pub use task::spawn;
 
+#[cfg(doctest)]
+mod guides {
+    #[doc = include_str!("../docs/from-go.md")]
+    struct FromGo;
+
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
+}
+
 #[doc(hidden)]
 pub mod __private {
     pub use crate::base::random::below as random_below;
