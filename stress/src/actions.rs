@@ -1,0 +1,185 @@
+//! What the tasks do. Each action ends by itself, so a task that does not has lost a wake-up.
+
+use std::io;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use futures::channel::oneshot;
+use futures::future::BoxFuture;
+use gpm::io::{AsyncReadExt, AsyncWriteExt};
+use gpm::net::UnixStream;
+use gpm::sync::{WaitGroup, chan};
+use gpm::task::{self, JoinError, JoinSet};
+use gpm::time::{sleep, timeout};
+
+use crate::ledger::{Checked, checked};
+
+/// The payload of a planned panic.
+struct Planned;
+
+#[derive(Clone)]
+pub struct World {
+    /// To a plain thread that completes each channel that it is sent.
+    pub outside: mpsc::Sender<oneshot::Sender<()>>,
+}
+
+pub fn spin(duration: Duration) {
+    let started = Instant::now();
+    while started.elapsed() < duration {
+        std::hint::spin_loop();
+    }
+}
+
+fn moment(rng: &mut Rng) -> Duration {
+    Duration::from_micros(rng.u64(..300))
+}
+
+/// The value of a task that only a shutdown can have cancelled.
+fn unless_shut_down<T>(joined: Result<T, JoinError>) -> Option<T> {
+    joined.inspect_err(|error| assert!(error.is_cancelled(), "{error}")).ok()
+}
+
+impl World {
+    /// A task that gives its seed back, to show that outputs are not mixed up.
+    pub fn task(&self, seed: u64, depth: u32) -> Checked<BoxFuture<'static, u64>> {
+        let world = self.clone();
+        checked(Box::pin(async move {
+            let mut rng = Rng::with_seed(seed);
+            for _ in 0..rng.u32(1..6) {
+                match rng.u8(..40) {
+                    0 => resume_unwind(Box::new(Planned)),
+                    1 => task::exit().await,
+                    2..20 if depth > 0 => world.raise_child(&mut rng, depth - 1).await,
+                    _ => world.act(&mut rng).await,
+                }
+            }
+            seed
+        }))
+    }
+
+    pub fn check(joined: Result<u64, JoinError>, may_be_cancelled: bool) -> Option<u64> {
+        match joined.map_err(JoinError::try_into_panic) {
+            Ok(seed) => return Some(seed),
+            Err(Ok(payload)) => assert!(payload.is::<Planned>()),
+            Err(Err(error)) => assert!(error.is_exited() || may_be_cancelled, "{error}"),
+        }
+        None
+    }
+
+    async fn raise_child(&self, rng: &mut Rng, depth: u32) {
+        let seed = rng.u64(..);
+        let mut child = match rng.u8(..8) {
+            0 => task::Builder::new().name("named").spawn(self.task(seed, depth)).unwrap(),
+            _ => gpm::spawn(self.task(seed, depth)),
+        };
+        if rng.bool() {
+            self.act(rng).await;
+        }
+        match rng.u8(..8) {
+            0 => return,
+            1 => child.abort(),
+            2 => {
+                let abort = child.abort_handle();
+                task::spawn_blocking(move || abort.abort());
+            }
+            3 => return drop(timeout(moment(rng), &mut child).await),
+            _ => {}
+        }
+        assert!(Self::check(child.await, true).is_none_or(|given| given == seed));
+    }
+
+    async fn act(&self, rng: &mut Rng) {
+        let pause = moment(rng);
+        match rng.u8(..64) {
+            0..10 => task::yield_now().await,
+            10..18 => {
+                let started = Instant::now();
+                sleep(pause).await;
+                assert!(started.elapsed() >= pause, "a timer fired early");
+            }
+            18..28 => {
+                let (request, done) = oneshot::channel();
+                self.outside.send(request).expect("the thread outlives its senders");
+                done.await.expect("it answers every request");
+            }
+            28..32 => drop(task::spawn_blocking(move || std::thread::sleep(pause / 4)).await),
+            32..34 => task::block_in_place(|| std::thread::sleep(pause)),
+            34..36 => gpm::block_on(sleep(pause)),
+            36..38 => std::thread::sleep(pause * 8),
+            38 => spin(if rng.u8(..40) == 0 { Duration::from_millis(13) } else { pause }),
+            39..44 => drop(echo(rng.usize(1..300_000)).await),
+            44..50 => pass_values(rng.fork()).await,
+            50..56 => swarm(rng.u32(..4_000).into()).await,
+            56..60 => fan_out(rng.u64(..1_500)).await,
+            _ => {
+                let group = WaitGroup::new();
+                (0..rng.u32(..2_000)).for_each(|_| drop(group.spawn(checked(async {}))));
+                group.wait().await;
+            }
+        }
+    }
+}
+
+/// Fails only when the runtime shuts down under it.
+async fn echo(bytes: usize) -> io::Result<()> {
+    let (mut near, mut far) = UnixStream::pair()?;
+    let writer = gpm::spawn(checked(async move { far.write_all(&vec![7; bytes]).await }));
+    let mut received = Vec::new();
+    near.read_to_end(&mut received).await?;
+    writer.await??;
+    assert_eq!(received.len(), bytes);
+    Ok(())
+}
+
+/// Receives are cancelled again and again, and still every value arrives.
+async fn pass_values(mut rng: Rng) {
+    let (senders, each) = (rng.u64(1..5), rng.u64(..50));
+    let (sender, receiver) = chan::bounded(*rng.choice(&[0, 1, 16]).unwrap());
+    let mut set = JoinSet::new();
+    for _ in 0..senders {
+        let sender = sender.clone();
+        set.spawn(checked(async move {
+            for value in 1..=each {
+                sender.send(value).await.ok()?;
+            }
+            Some(())
+        }));
+    }
+    drop(sender);
+    let mut sum = 0;
+    loop {
+        gpm::select! {
+            value = receiver.recv() => match value {
+                Some(value) => sum += value,
+                None => break,
+            },
+            () = task::yield_now(), if rng.bool() => {}
+        }
+    }
+    while let Some(joined) = set.join_next().await {
+        let Some(Some(())) = unless_shut_down(joined) else { return };
+    }
+    assert_eq!(sum, senders * each * (each + 1) / 2, "a channel lost or repeated a value");
+}
+
+/// Tiny tasks, enough to spill the ring and to make thieves graze.
+async fn swarm(count: u64) {
+    let tasks: Vec<_> = (0..count).map(|n| gpm::spawn(checked(async move { n }))).collect();
+    for (n, task) in (0..).zip(tasks) {
+        assert!(unless_shut_down(task.await).is_none_or(|given| given == n));
+    }
+}
+
+/// A tree of tasks with `leaves` leaves.
+fn fan_out(leaves: u64) -> BoxFuture<'static, ()> {
+    Box::pin(async move {
+        if leaves > 1 {
+            let halves = [leaves / 2, leaves - leaves / 2].map(|n| gpm::spawn(checked(fan_out(n))));
+            for half in halves {
+                unless_shut_down(half.await);
+            }
+        }
+    })
+}
