@@ -7,7 +7,7 @@ use futures::{AsyncReadExt, AsyncWriteExt};
 use gpm::inspect::Wait;
 use gpm::net::{TcpListener, TcpStream, UdpSocket};
 use gpm::runtime::Handle;
-use gpm::sync::WaitGroup;
+use gpm::sync::{WaitGroup, chan};
 use gpm::task::JoinSet;
 use gpm::time::{Instant, interval_at, sleep, timeout};
 use std::future::pending;
@@ -64,6 +64,16 @@ fn reads_and_writes_through_the_traits_have_a_kind_but_no_line() {
         assert_eq!((read.waits_for(), read.wait_site()), (Some(Wait::SocketRead), None));
         let write = gpm::spawn(async move { while writer.write(&[0; 1 << 16]).await.is_ok() {} });
         wait_until("it waits to write", || info(&write).waits_for() == Some(Wait::SocketWrite));
+    });
+}
+
+#[test]
+fn channels() {
+    run(1, async || {
+        let (_sender, empty) = chan::unbounded::<()>();
+        assert_waits!(ChannelReceive, empty.recv());
+        let (full, _receiver) = chan::bounded(0);
+        assert_waits!(ChannelSend, full.send(()));
     });
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use futures::stream::{FusedStream, Stream};
 
@@ -12,7 +12,7 @@ use super::error::TryRecvError;
 use super::line::Kind;
 use super::recv::{Receiving, RecvFuture};
 use super::shared::{Operation, Shared};
-use crate::g::budget;
+use crate::g::{Wait, budget, wait};
 
 /// The receiving end of a channel. Dropping the last clone closes the channel and drops its values.
 ///
@@ -54,6 +54,7 @@ impl<T> Receiver<T> {
     /// # });
     /// ```
     #[inline]
+    #[track_caller]
     pub fn recv(&self) -> RecvFuture<'_, T> {
         RecvFuture::new(&self.shared)
     }
@@ -123,7 +124,10 @@ impl<T> Stream for Receiver<T> {
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
         let Self { shared, next, has_ended } = self.get_mut();
-        let value = ready!(budget::charge(cx, |cx| shared.poll(next, cx.waker())));
+        let Poll::Ready(value) = budget::charge(cx, |cx| shared.poll(next, cx.waker())) else {
+            wait::note(Wait::ChannelReceive, None);
+            return Poll::Pending;
+        };
         *has_ended = value.is_none();
         Poll::Ready(value)
     }

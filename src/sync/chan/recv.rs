@@ -1,6 +1,7 @@
 //! One receive, from its first attempt to its end or cancellation.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -8,7 +9,7 @@ use super::errands::Errands;
 use super::line::{Kind, Place};
 use super::shared::{Operation, Shared};
 use super::state::State;
-use crate::g::budget;
+use crate::g::{Site, Wait, budget, wait};
 
 /// It is as new once it has completed, so a stream keeps one for all its values.
 pub(super) struct Receiving(Place);
@@ -82,12 +83,14 @@ impl<T> Operation<T> for Receiving {
 pub struct RecvFuture<'a, T> {
     shared: &'a Shared<T>,
     receiving: Receiving,
+    site: Site,
 }
 
 impl<'a, T> RecvFuture<'a, T> {
     #[inline]
+    #[track_caller]
     pub(super) fn new(shared: &'a Shared<T>) -> Self {
-        Self { shared, receiving: Receiving::new(Kind::Future) }
+        Self { shared, receiving: Receiving::new(Kind::Future), site: Location::caller() }
     }
 }
 
@@ -96,8 +99,12 @@ impl<T> Future for RecvFuture<'_, T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        let Self { shared, receiving } = self.get_mut();
-        budget::charge(cx, |cx| shared.poll(receiving, cx.waker()))
+        let Self { shared, receiving, site } = self.get_mut();
+        let polled = budget::charge(cx, |cx| shared.poll(receiving, cx.waker()));
+        if polled.is_pending() {
+            wait::note(Wait::ChannelReceive, Some(site));
+        }
+        polled
     }
 }
 

@@ -1,6 +1,7 @@
 //! One send, from its first attempt to its end or cancellation.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -10,7 +11,7 @@ use super::line::{Kind, Place};
 use super::roll::Ticket;
 use super::shared::{Operation, Shared};
 use super::state::{Offer, State};
-use crate::g::budget;
+use crate::g::{Site, Wait, budget, wait};
 
 pub(super) struct Sending<T> {
     /// `None` once it is sent or on offer.
@@ -123,12 +124,14 @@ impl<T> Operation<T> for Sending<T> {
 pub struct SendFuture<'a, T> {
     shared: &'a Shared<T>,
     sending: Sending<T>,
+    site: Site,
 }
 
 impl<'a, T> SendFuture<'a, T> {
     #[inline]
+    #[track_caller]
     pub(super) fn new(shared: &'a Shared<T>, value: T) -> Self {
-        Self { shared, sending: Sending::new(value) }
+        Self { shared, sending: Sending::new(value), site: Location::caller() }
     }
 
     /// Abandons the send, and gives the value back if it was not sent.
@@ -164,9 +167,13 @@ impl<T> Future for SendFuture<'_, T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { shared, sending } = self.get_mut();
+        let Self { shared, sending, site } = self.get_mut();
         assert!(sending.value.is_some() || sending.offer.is_some(), "polled a completed send");
-        budget::charge(cx, |cx| shared.poll(sending, cx.waker()))
+        let polled = budget::charge(cx, |cx| shared.poll(sending, cx.waker()));
+        if polled.is_pending() {
+            wait::note(Wait::ChannelSend, Some(site));
+        }
+        polled
     }
 }
 
