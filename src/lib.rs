@@ -66,7 +66,7 @@ mod guides {
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::base::random::below as random_below;
+
     pub use crate::g::wait::{located, located_as, note};
     pub use crate::runtime::entry::{main, seeded, test};
     pub use crate::task::task_local::Slot as TaskLocalSlot;

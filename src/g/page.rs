@@ -35,7 +35,8 @@ impl Class {
 
     /// The smallest class that fits `cell`.
     pub(super) const fn of(cell: Layout) -> Option<Self> {
-        if cell.size() > LARGEST_POOLED || cell.align() > GRAIN {
+        // Recycling would hide a use after free from AddressSanitizer.
+        if cell.size() > LARGEST_POOLED || cell.align() > GRAIN || cfg!(gpm_no_recycling) {
             return None;
         }
         let mut class = Self(0);

@@ -2,19 +2,19 @@
 
 use std::future::poll_fn;
 use std::panic::Location;
-use std::pin::Pin;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
-use pin_project_lite::pin_project;
 use slab::Slab;
 
 use crate::base::contain;
 use crate::base::sync::{AtomicUsize, Mutex};
 use crate::g::{JoinHandle, Site, Wait, budget, wait};
 use crate::runtime::box_if_large;
+use crate::task::guarded::Guarded;
 
 /// Waits for a group of tasks to end.
 ///
@@ -78,7 +78,7 @@ impl WaitGroup {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        box_if_large!(future: F, Box::pin => crate::spawn(Counted { future, guard: self.add() }))
+        box_if_large!(future: F, Box::pin => crate::spawn(Guarded::new(future, self.add())))
     }
 
     /// Waits until the count is zero, even if only for a moment. It is cancel-safe, and any number
@@ -174,24 +174,5 @@ impl Drop for Waiter<'_> {
         let waker = (number == round.number).then(|| round.waiters.remove(key));
         drop(round);
         drop(waker);
-    }
-}
-
-pin_project! {
-    /// Fields drop in order, so a waiter sees the work of the future's destructors, even if the
-    /// task is aborted before its first poll.
-    struct Counted<F> {
-        #[pin]
-        future: F,
-        guard: WaitGroupGuard,
-    }
-}
-
-impl<F: Future> Future for Counted<F> {
-    type Output = F::Output;
-
-    #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        self.project().future.poll(cx)
     }
 }

@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 pin_project_lite::pin_project! {
     /// An `async` block would hold the future twice, and drop the guard too early.
-    pub(super) struct Guarded<F, G> {
+    pub(crate) struct Guarded<F, G> {
         #[pin]
         future: F,
         guard: G,
@@ -13,7 +13,7 @@ pin_project_lite::pin_project! {
 }
 
 impl<F, G> Guarded<F, G> {
-    pub(super) fn new(future: F, guard: G) -> Self {
+    pub(crate) fn new(future: F, guard: G) -> Self {
         Self { future, guard }
     }
 }
@@ -21,6 +21,7 @@ impl<F, G> Guarded<F, G> {
 impl<F: Future, G> Future for Guarded<F, G> {
     type Output = F::Output;
 
+    #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         self.project().future.poll(cx)
     }

@@ -3,7 +3,7 @@
 mod builder;
 pub mod coop;
 mod exit;
-mod guarded;
+pub(crate) mod guarded;
 mod join_set;
 #[allow(unsafe_code)]
 mod local;
