@@ -68,7 +68,8 @@ impl Session {
 /// gpm::block_on(gpm::spawn(async { 6 * 7 }))?;
 /// let summary = tracer.stop()?;
 /// assert!(summary.events > 0 && summary.dropped_events == 0);
-/// # std::fs::remove_file(path)
+/// # std::fs::remove_file(path)?;
+/// # std::io::Result::Ok(())
 /// ```
 #[must_use = "the recording stops when the tracer is dropped"]
 pub struct Tracer {
