@@ -62,11 +62,19 @@ mod guides {
 
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
+
+    #[doc = include_str!("../docs/io.md")]
+    struct Io;
+
+    #[doc = include_str!("../docs/inspect.md")]
+    struct Inspect;
+
+    #[doc = include_str!("../README.md")]
+    struct Readme;
 }
 
 #[doc(hidden)]
 pub mod __private {
-
     pub use crate::g::wait::{located, located_as, note};
     pub use crate::runtime::entry::{main, seeded, test};
     pub use crate::task::task_local::Slot as TaskLocalSlot;
@@ -75,12 +83,3 @@ pub mod __private {
         pub use crate::select::*;
     }
 }
-
-/// Compiles and runs the guide's snippets.
-#[cfg(doctest)]
-#[doc = include_str!("../docs/io.md")]
-mod io_guide {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/inspect.md")]
-mod inspect_guide {}
