@@ -208,7 +208,11 @@ impl<'s> Search<'s> {
                 return self.start_batch(p, now);
             }
             // An M that is about to wait in the poller learns the same there.
-            if woken.is_empty() && self.pace.expects_work() && !self.sched.idle.has_poller() {
+            if woken.is_empty()
+                && self.pace.expects_work()
+                && !self.sched.idle.has_poller()
+                && !self.should_steal_first()
+            {
                 self.poll_sockets(now, woken);
             }
             let has_stolen = woken.is_empty() && self.spin() && self.steal(p, now, woken);
@@ -223,6 +227,14 @@ impl<'s> Search<'s> {
             }
             now = pause_until(now + SPIN_GAP);
         }
+    }
+
+    /// Gs in another ring have waited longer than any socket. If the OS has descheduled their M,
+    /// busy sockets would keep this one from them for a whole time slice.
+    fn should_steal_first(&mut self) -> bool {
+        let ps = &self.sched.ps;
+        let start = self.random.usize(..ps.len());
+        ps.iter_from(start).take(2).any(|other| other.queued() > 0) && self.spin()
     }
 
     fn start_batch(&mut self, p: &mut OwnedP, now: Nanos) -> Option<Work> {
