@@ -162,11 +162,16 @@ impl Pool {
         (state.threads, state.queue.len())
     }
 
-    /// Starts no more jobs. Those still queued are left for the scheduler's shutdown to cancel.
+    /// Takes no more jobs. Those that wait at the cap are left for the scheduler's shutdown to
+    /// cancel. The others still run: whether a thread has reached them yet is mere chance.
     pub(crate) fn close(&self) {
         let mut state = self.state.lock();
-        state.closed = true;
-        std::mem::take(&mut state.queue).iter().for_each(|_| self.sched.job_ended());
+        if std::mem::replace(&mut state.closed, true) {
+            return;
+        }
+        let busy = state.threads - state.sleepers.len() - usize::from(state.is_one_on_its_way);
+        let kept = state.queue.len().min(self.max_threads - busy);
+        state.queue.drain(kept..).for_each(|_| self.sched.job_ended());
         state.sleepers.drain(..).for_each(|sleeper| sleeper.call());
     }
 }

@@ -236,10 +236,11 @@ impl State {
     /// Aborts without a queue's help, and tells whether the caller is now the runner.
     ///
     /// A queued G is taken too. Its `Runnable` may be in the hands of a waker that has yet to
-    /// push it, and that waker must not be left to run the destructors.
+    /// push it, and that waker must not be left to run the destructors. A job is left to its pool,
+    /// unless that has dropped it.
     pub(super) fn seize(&self) -> bool {
         self.update(|word| {
-            if word & DEAD != 0 {
+            if word & DEAD != 0 || word & (JOB | ABORTED) == JOB {
                 (None, false)
             } else {
                 (Some(word | ABORTED | RUNNING), word & RUNNING == 0)

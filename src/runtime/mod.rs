@@ -51,7 +51,7 @@ pub(crate) use box_if_large;
 /// # Shutdown
 ///
 /// Dropping it cancels every task and runs its destructors, waits for the polls and blocking jobs
-/// in progress, and joins the threads. Jobs that have not started are cancelled. If that takes
+/// in progress, and joins the threads. Jobs that wait for a thread at the cap are cancelled. If that takes
 /// more than five seconds, it says on stderr for which tasks it waits. On one of the runtime's own
 /// threads, a drop is a [`shutdown_background`](Self::shutdown_background).
 ///

@@ -66,9 +66,9 @@ impl Sched {
         if !has_jobs
             || self.threads.spawn(Role::Sysmon, move || sched.serve_during_grace()).is_err()
         {
+            self.threads.close();
             self.close_events();
         }
-        self.threads.close();
         g::flush_thread_cache(&self.heap);
     }
 

@@ -63,7 +63,7 @@ where
 ///
 /// A task that blocks without this stalls no other task either, but it holds up its P until
 /// sysmon notices, and its own other futures throughout. A job that has started cannot be aborted,
-/// and shutdown waits for it.
+/// and shutdown waits for it. Shutdown cancels only the jobs that are queued at the pool's cap.
 ///
 /// ```
 /// # gpm::block_on(async {

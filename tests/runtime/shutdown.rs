@@ -378,3 +378,18 @@ fn a_destructor_may_wait_for_another_tasks_cancellation() {
         assert_eq!(drops.get(), 6);
     });
 }
+
+#[test]
+fn jobs_below_the_cap_run_though_shutdown_follows_at_once() {
+    watched(|| {
+        for mut builder in [builder(1), gpm::runtime::Builder::current_thread()] {
+            let (runtime, ran) = (builder.build().unwrap(), Counter::default());
+            for _ in 0..20 {
+                let ran = ran.clone();
+                runtime.spawn_blocking(move || ran.bump());
+            }
+            drop(runtime);
+            assert_eq!(ran.get(), 20);
+        }
+    });
+}
