@@ -51,9 +51,9 @@ pub(crate) use box_if_large;
 /// # Shutdown
 ///
 /// Dropping it cancels every task and runs its destructors, waits for the polls and blocking jobs
-/// in progress, and joins the threads. Jobs that wait for a thread at the cap are cancelled. If that takes
-/// more than five seconds, it says on stderr for which tasks it waits. On one of the runtime's own
-/// threads, a drop is a [`shutdown_background`](Self::shutdown_background).
+/// in progress, and joins the threads. Jobs that are queued at the pool's cap are cancelled. If that
+/// takes more than five seconds, it says on stderr for which tasks it waits. On one of the runtime's
+/// own threads, a drop is a [`shutdown_background`](Self::shutdown_background).
 ///
 /// Timers and sockets keep working for up to a second, for the code that is still in progress.
 /// After that a socket gives an error, and a timer behaves as [`Sleep`](crate::time::Sleep) says.
