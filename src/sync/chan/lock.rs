@@ -20,7 +20,7 @@ const LOOK_GAP: Nanos = 500;
 const BURST: u32 = 3;
 
 /// Looks before a contender queues for the mutex, so that an endless burst cannot keep it out.
-const LOOKS: u32 = if MODEL { 0 } else { 16 };
+const LOOKS: u32 = 16;
 
 /// In this order, so that one cache line has the count, the mutex and the start of the value.
 #[repr(C, align(64))]
@@ -44,6 +44,9 @@ impl<T> Lock<T> {
 
     #[cold]
     fn contend(&self) -> MutexGuard<'_, T> {
+        if MODEL {
+            return self.mutex.lock();
+        }
         let mut before = self.uses.load(Relaxed);
         for _ in 0..LOOKS {
             let next_look = clock::now() + LOOK_GAP;
