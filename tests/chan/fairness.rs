@@ -59,6 +59,21 @@ fn an_overtaken_send_gets_the_next_slot() {
 }
 
 #[test]
+fn a_crowd_of_sends_is_woken_in_relays_until_the_room_is_used() {
+    watched(|| {
+        let (tx, rx) = chan::bounded(100);
+        while tx.try_send(0).is_ok() {}
+        let sends = Vec::from_iter((0..100).map(|n| waiting(tx.send(n))));
+        while rx.try_recv().is_ok() {}
+        assert_eq!(sends.iter().filter(|send| send.is_woken()).count(), 16);
+
+        // The odd ones are dropped instead, which passes the wake on as well.
+        sends.into_iter().step_by(2).for_each(|send| assert_eq!(finish(send), Ok(())));
+        assert_eq!(rx.len(), 50);
+    });
+}
+
+#[test]
 fn every_busy_sender_gets_turns() {
     run_on(runtime_without_retaking(1), async || {
         for capacity in [0, 1, 4, 200] {

@@ -4,7 +4,8 @@
 //! value, but a Rust future can be dropped before it looks. So a waiter is only *called*: it is
 //! woken, and helps itself when it is polled. While anyone is in line, there are at least as many
 //! called waiters as there is supply, so none lies unused. Whoever adds supply, or leaves after a
-//! call without taking any, restores that with [`Line::call`].
+//! call without taking any, restores that with [`Line::call`]. Senders are called only up to a
+//! limit, so for them taking a unit is such an occasion too.
 //!
 //! Supply that is held for a task that has yet to run stalls those that are running, so they may
 //! take it. A called waiter that finds nothing goes back to its old place and is *owed*: its next

@@ -43,8 +43,10 @@
 //!
 //! Waiting sends and receives are woken in the order of their arrival. A newcomer may get in before
 //! a woken one runs, but only once: the loser keeps its place, and the next value or free slot is
-//! reserved for it. So a future that has started to wait should be polled or dropped, not set
-//! aside. A [`Receiver`] that is used as a stream has a weaker promise.
+//! reserved for it. A [`Receiver`] that is used as a stream has a weaker promise.
+//!
+//! A future that has started to wait should be polled or dropped, not set aside. Nobody else is
+//! woken for the value or slot that woke it, and at most 16 sends are awake at a time.
 //!
 //! Each send or receive that completes, with an error too, spends a unit of the task's
 //! [budget](crate::task::coop).

@@ -85,6 +85,7 @@ impl<T> Operation<T> for Sending<T> {
         if state.senders.admits(&self.place, state.room()) {
             state.senders.leave(&mut self.place, errands);
             state.queue.push_back(self.take_value());
+            state.call_senders(errands);
             state.call_receivers(errands);
             return Poll::Ready(Ok(()));
         }

@@ -7,6 +7,10 @@ use super::errands::Errands;
 use super::line::Line;
 use super::roll::{self, Roll, Ticket};
 
+/// The most senders that are called at once; each that sends calls another. With more, a crowd
+/// would be woken for one value apiece. With one, a task that is slow to run would hold up the rest.
+const CALLED_SENDERS: usize = 16;
+
 /// The value of a waiting zero-capacity send. It is still the sender's, who may take it back.
 pub(super) struct Offer<T> {
     pub(super) value: T,
@@ -66,7 +70,7 @@ impl<T> State<T> {
 
     #[inline]
     pub(super) fn call_senders(&mut self, errands: &mut Errands) {
-        self.senders.call(self.room(), errands);
+        self.senders.call(self.room().min(CALLED_SENDERS), errands);
     }
 
     #[inline]
