@@ -160,7 +160,9 @@ impl Handle {
     /// tasks go on, but the other futures of the calling task do not.
     ///
     /// On a [`current_thread`](super::Builder::current_thread) runtime the thread does run the tasks,
-    /// unless another thread in `block_on` already does.
+    /// unless another thread in `block_on` already does. Calls from its tasks nest on one stack, so
+    /// they return last in, first out, and a later one must not wait for an earlier one's task. The
+    /// 201st panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         box_if_large!(future: F, Box::pin => self.block_on_unboxed(future))

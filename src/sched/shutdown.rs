@@ -26,7 +26,10 @@ const GRACE_TICK: Duration = Duration::from_micros(500);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// How long one G's destructors may hold up the cancelling of the others.
-const REAPER_STALL: Duration = Duration::from_millis(20);
+const REAPER_STALL: Duration = Duration::from_millis(10);
+
+/// No reaper is added beyond this many threads: destructors may also be merely slow.
+const MOST_THREADS: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Reaping {
@@ -72,7 +75,7 @@ impl Sched {
         g::flush_thread_cache(&self.heap);
     }
 
-    fn reap(&self) {
+    pub(super) fn reap(&self) {
         // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
         fence(SeqCst);
         self.heap.close();
@@ -97,8 +100,12 @@ impl Sched {
             self.fire_timers(now, &mut woken);
             wake_all(&mut woken);
         }
-        self.threads.close();
         self.close_events();
+        while !self.reaping.is_done.load(Relaxed) {
+            std::thread::sleep(REAPER_STALL);
+            self.relieve_reaper(&mut progress);
+        }
+        self.threads.close();
     }
 
     /// A destructor may be waiting for another G to be cancelled, as a scoped task's does. The walk
@@ -109,7 +116,7 @@ impl Sched {
             return;
         }
         (*seen, *since) = (self.reaping.begun.get(), Instant::now());
-        if has_stalled {
+        if has_stalled && self.threads.count() < MOST_THREADS {
             let sched = Arc::clone(self);
             // If the OS refuses, the next stall tries again.
             let _ = self.threads.spawn(Role::Reaper, move || sched.reap());

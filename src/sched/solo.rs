@@ -25,6 +25,9 @@ use crate::timer::VirtualClock;
 /// Polls between turns for the `block_on` future, the timers and the sockets.
 const BATCH: usize = 61;
 
+/// A `block_on` in a task runs the others on top of its own stack, which must not overflow.
+const DEEPEST: usize = 200;
+
 /// The queue keeps this many places however few are used.
 const KEPT_CAPACITY: usize = 4096;
 
@@ -42,6 +45,8 @@ struct Driven {
     queue: VecDeque<Runnable>,
     /// These wait for the next batch, so that a yield lets everything else have a turn.
     yielded: Vec<Runnable>,
+    /// Nested calls of `block_on`.
+    depth: usize,
 }
 
 pub(super) struct Solo {
@@ -157,7 +162,14 @@ impl Sched {
     /// one leaves.
     pub(crate) fn try_drive(&self) -> Option<Driver<'_>> {
         let solo = self.solo.as_ref()?;
-        let is_nested = self.is_driven_by_caller();
+        let is_nested = with_driven(&self.heap, |driven| {
+            assert!(
+                driven.depth < DEEPEST,
+                "{DEEPEST} tasks of a current_thread runtime are in block_on at once; await instead"
+            );
+            driven.depth += 1;
+        })
+        .is_some();
         let mut outer_random = None;
         if !is_nested {
             let mut depot = solo.depot.lock();
@@ -167,7 +179,8 @@ impl Sched {
                 depot.reserves.push(me);
                 return None;
             };
-            let driven = Driven { heap: Arc::as_ptr(&self.heap), queue, yielded: Vec::new() };
+            let driven =
+                Driven { heap: Arc::as_ptr(&self.heap), queue, yielded: Vec::new(), depth: 0 };
             DRIVEN.with(|all| all.borrow_mut().push(driven));
             outer_random = seeded.map(random::replace);
             self.ps[0].counters.timesheet.start();
@@ -286,6 +299,10 @@ impl Driver<'_> {
     /// Returns once something can run. A paused clock jumps to the next timer to make it so.
     fn wait(&mut self, is_woken: &impl Fn() -> bool) -> Result<(), Deadlock> {
         let (sched, solo) = (self.sched, self.solo);
+        if sched.is_closed() {
+            // This may be a destructor in shutdown's own walk, waiting for a G further on.
+            sched.reap();
+        }
         let mut stuck_since = None;
         while self.gather() == 0 && !is_woken() {
             solo.is_waiting.store(true, Relaxed);
@@ -326,7 +343,7 @@ impl Driver<'_> {
 impl Drop for Driver<'_> {
     fn drop(&mut self) {
         if self.is_nested {
-            return;
+            return self.driven(|driven| driven.depth -= 1);
         }
         self.gather();
         self.sched.ps[0].counters.timesheet.stop();

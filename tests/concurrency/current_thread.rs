@@ -273,3 +273,37 @@ fn a_destructor_may_wait_on_a_timer_during_shutdown() {
         });
     }
 }
+
+#[test]
+fn at_shutdown_a_destructor_may_block_on_another_tasks_end() {
+    watched(|| {
+        let runtime = Builder::current_thread().build().unwrap();
+        let ended = Counter::default();
+        // Whichever is cancelled first waits for the other.
+        let (first, second) = (oneshot::channel::<()>(), oneshot::channel::<()>());
+        for (own, other) in [(first.0, second.1), (second.0, first.1)] {
+            let ended = ended.clone();
+            runtime.spawn(hold(on_drop(move || {
+                drop(own);
+                gpm::block_on(other).unwrap_err();
+                ended.bump();
+            })));
+        }
+        runtime.block_on(yield_now());
+        drop(runtime);
+        assert_eq!(ended.get(), 2);
+    });
+}
+
+#[test]
+fn block_on_nested_too_deep_panics_before_the_stack_overflows() {
+    watched(|| {
+        let runtime = Builder::current_thread().build().unwrap();
+        let block = || async { gpm::block_on(sleep(ms(1))) };
+        let tasks: Vec<_> = (0..210).map(|_| runtime.spawn(block())).collect();
+        let errors: Vec<_> =
+            tasks.into_iter().filter_map(|task| runtime.block_on(task).err()).collect();
+        assert!((1..210).contains(&errors.len()));
+        assert!(errors[0].to_string().contains("in block_on at once"));
+    });
+}

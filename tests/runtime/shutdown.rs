@@ -365,17 +365,17 @@ fn a_destructor_may_wait_for_another_tasks_cancellation() {
         let rt = runtime(2);
         let drops = Counter::default();
         // Each waits for all the others, so the order of cancelling cannot help.
-        for _ in 0..3 {
+        for _ in 0..150 {
             let drops = drops.clone();
             let task = rt.spawn(hold(on_drop(move || {
                 drops.bump();
-                drops.wait_for(3);
+                drops.wait_for(150);
                 drops.bump();
             })));
             wait_for_status(&task, Status::Waiting);
         }
         drop(rt);
-        assert_eq!(drops.get(), 6);
+        assert_eq!(drops.get(), 300);
     });
 }
 
