@@ -121,7 +121,7 @@ def main() -> None:
 
         print("After an update, the program runs on gpm.")
         cargo(project, "update", "tokio")
-        cargo(project, "run", says="\nnot stalled\n")
+        cargo(project, "run", says="not stalled\n")
         harness.require_gpm_alone(project)
 
         print("A full update keeps the patch.")
