@@ -57,7 +57,7 @@ impl Id {
     }
 
     /// Runs `user_code`, which must not unwind, as this task.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter<R>(self, user_code: impl FnOnce() -> R) -> R {
         let outer = CURRENT.with(|current| current.replace(self.0.get()));
         let result = user_code();

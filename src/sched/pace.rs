@@ -29,7 +29,7 @@ const TINY_POLL: Nanos = 200;
 const BATCH_OVERHEAD: Nanos = 2_000;
 
 /// How long a thief leaves the others alone after a tiny batch.
-pub(super) const TINY_PAUSE: Nanos = 10_000;
+pub(super) const TINY_PAUSE: Nanos = 5_000;
 
 /// Fewer Gs than this are not a stream, and whoever sent them is waiting for them.
 const STREAM: u32 = 4;

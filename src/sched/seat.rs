@@ -112,7 +112,7 @@ pub(super) fn occupy(sched: &Arc<Sched>, run: impl FnOnce()) {
 
 /// Runs user code that does not unwind, with `p` lent to it. Gives back the P that the thread has
 /// afterwards, which may be another or none.
-#[inline]
+#[inline(always)]
 pub(super) fn lend<R>(
     sched: &Sched,
     p: LentP,
