@@ -169,6 +169,8 @@ impl Sched {
             })
             // It is sysmon that would close them.
             .inspect_err(|_| self.threads.close())?;
+        // A P is not idle from here on, however long the OS takes to run its thread.
+        self.ps.iter().for_each(|p| p.counters.timesheet.start());
         ps.into_iter().try_for_each(|p| self.start_m(p))
     }
 
