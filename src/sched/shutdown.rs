@@ -36,6 +36,8 @@ pub(super) struct Reaping {
     /// Changes whenever a reaper starts on a G.
     begun: Counter,
     is_done: std::sync::atomic::AtomicBool,
+    /// A one-thread runtime was closed from inside its `block_on`, so polls may be in progress.
+    is_from_driver: std::sync::atomic::AtomicBool,
 }
 
 impl Sched {
@@ -65,8 +67,10 @@ impl Sched {
         self.closed.store(true, Relaxed);
         self.reap();
         let sched = Arc::clone(self);
-        let has_jobs = !self.threads.wait_until(0, Duration::ZERO);
-        if !has_jobs
+        let is_from_driver = self.is_driven_by_caller();
+        self.reaping.is_from_driver.store(is_from_driver, Relaxed);
+        let needs_grace = is_from_driver || !self.threads.wait_until(0, Duration::ZERO);
+        if !needs_grace
             || self.threads.spawn(Role::Sysmon, move || sched.serve_during_grace()).is_err()
         {
             self.threads.close();
@@ -93,7 +97,7 @@ impl Sched {
         let started = Instant::now();
         let mut woken = Vec::new();
         let mut progress = (self.reaping.begun.get(), started);
-        while !self.threads.wait_until(1, GRACE_TICK) && started.elapsed() < GRACE {
+        while self.is_still_in_use_after_a_tick() && started.elapsed() < GRACE {
             self.relieve_reaper(&mut progress);
             self.netpoll.poll_now(&mut woken);
             let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
@@ -106,6 +110,14 @@ impl Sched {
             self.relieve_reaper(&mut progress);
         }
         self.threads.close();
+    }
+
+    fn is_still_in_use_after_a_tick(&self) -> bool {
+        if self.reaping.is_from_driver.load(Relaxed) && self.has_driver() {
+            std::thread::sleep(GRACE_TICK);
+            return true;
+        }
+        !self.threads.wait_until(1, GRACE_TICK)
     }
 
     /// A destructor may be waiting for another G to be cancelled, as a scoped task's does. The walk

@@ -127,6 +127,10 @@ impl Sched {
         Some(&self.solo.as_ref()?.clock)
     }
 
+    pub(super) fn has_driver(&self) -> bool {
+        self.solo.as_ref().is_some_and(|solo| solo.depot.lock().parked.is_none())
+    }
+
     pub(super) fn is_driven_by_caller(&self) -> bool {
         with_driven(&self.heap, |_| ()).is_some()
     }

@@ -307,3 +307,19 @@ fn block_on_nested_too_deep_panics_before_the_stack_overflows() {
         assert!(errors[0].to_string().contains("in block_on at once"));
     });
 }
+
+#[test]
+fn a_poll_in_progress_keeps_its_timers_when_another_task_drops_the_runtime() {
+    watched(|| {
+        let runtime = Builder::current_thread().build().unwrap();
+        let handle = runtime.handle().clone();
+        let outer = handle.spawn(async move {
+            gpm::block_on(async {
+                let _ = gpm::spawn(async move { drop(runtime) }).await;
+                sleep(ms(1)).await;
+            });
+            "slept"
+        });
+        assert_eq!(handle.block_on(outer).unwrap(), "slept");
+    });
+}
