@@ -6,6 +6,7 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+mod budget;
 pub mod fs;
 pub mod io;
 pub mod net;

@@ -13,6 +13,7 @@ use tokio::sync::{
     Semaphore, broadcast, mpsc, oneshot, watch,
 };
 use tokio::task::coop::has_budget_remaining;
+use tokio::time::{Instant, MissedTickBehavior, advance, interval};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
@@ -125,6 +126,54 @@ fn a_send_task_on_a_local_runtime_can_spawn_a_local_one() {
     drop(runtime);
     let _entered = handle.enter();
     assert!(std::panic::catch_unwind(|| tokio::task::spawn_local(async {})).is_err());
+}
+
+#[test]
+fn destructors_can_spawn_locally_while_a_local_runtime_shuts_down() {
+    struct Spawner(std_mpsc::Sender<bool>);
+    impl Drop for Spawner {
+        fn drop(&mut self) {
+            self.0.send(tokio::task::spawn_local(async {}).is_finished()).unwrap();
+        }
+    }
+    async fn hold<T>(_held: T) {
+        std::future::pending().await
+    }
+
+    for shut_down in [drop, LocalRuntime::shutdown_background] {
+        let (sender, was_cancelled) = std_mpsc::channel();
+        let runtime = LocalRuntime::new().unwrap();
+        runtime.handle().spawn(hold(Spawner(sender.clone())));
+        runtime.spawn_local(hold(Spawner(sender)));
+        shut_down(runtime);
+        assert_eq!(Vec::from_iter(was_cancelled), [true, true]);
+    }
+}
+
+#[test]
+fn a_local_runtime_drops_its_tasks_before_it_waits_for_its_jobs() {
+    let (sender, receiver) = std_mpsc::channel::<()>();
+    let (result, outcome) = std_mpsc::channel();
+    let runtime = LocalRuntime::new().unwrap();
+    runtime.spawn_local(async move { drop(sender) });
+    runtime.spawn_blocking(move || result.send(receiver.recv_timeout(DEADLINE)));
+    drop(runtime);
+    assert_eq!(outcome.recv(), Ok(Err(std_mpsc::RecvTimeoutError::Disconnected)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tick_is_missed_only_after_five_milliseconds_however_short_the_period() {
+    for behavior in [MissedTickBehavior::Delay, MissedTickBehavior::Skip] {
+        for (late, next) in [(5, 1), (6, 7)] {
+            let start = Instant::now();
+            let mut ticks = interval(Duration::from_millis(1));
+            ticks.set_missed_tick_behavior(behavior);
+            advance(Duration::from_millis(late)).await;
+            assert_eq!(ticks.tick().await, start);
+            assert_eq!(ticks.tick().await - start, Duration::from_millis(next));
+            assert_eq!(ticks.missed_tick_behavior(), behavior);
+        }
+    }
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Under the facade, a dump shows the user's lines and not the facade's.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gpm::inspect::Wait;
 use tokio::net::{TcpListener, UdpSocket};
-use tokio::sync::{Mutex, mpsc, oneshot};
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Barrier, Mutex, Notify, mpsc, oneshot};
+use tokio::time::{interval_at, sleep, timeout};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -37,6 +38,7 @@ fn spawn_sites_and_waits_are_the_users() {
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         assert_waits!(Sleep, sleep(HOUR));
         assert_waits!(Sleep, timeout(HOUR, std::future::pending::<()>()));
+        assert_waits!(Sleep, interval_at((Instant::now() + HOUR).into(), HOUR).tick());
 
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         assert_waits!(SocketRead, listener.accept());
@@ -54,5 +56,8 @@ fn spawn_sites_and_waits_are_the_users() {
         static LOCK: Mutex<()> = Mutex::const_new(());
         let _held = LOCK.lock().await;
         assert_waits!(Other, LOCK.lock());
+        assert_waits!(Other, Notify::new().notified());
+        assert_waits!(Other, Arc::new(Notify::new()).notified_owned());
+        assert_waits!(Other, Barrier::new(2).wait());
     });
 }

@@ -119,3 +119,9 @@ fn a_seek_that_was_only_started_comes_before_later_calls() {
         assert_eq!(std::io::read_to_string(file.into_std().await).unwrap(), "bcdEf");
     });
 }
+
+#[test]
+fn a_file_can_move_into_catch_unwind() {
+    let file = block_on(file_with("x"));
+    assert!(std::panic::catch_unwind(|| file.try_into_std().is_ok()).unwrap());
+}

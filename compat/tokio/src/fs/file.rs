@@ -19,6 +19,9 @@ use crate::io::{AsyncSeek, SeekFrom};
 /// [`gpm::fs::File`] tells what becomes of a cancelled one.
 pub struct File(gpm::fs::File, Seek);
 
+// Tokio's is, so programs may move one into `catch_unwind`.
+impl std::panic::UnwindSafe for File {}
+
 /// Tokio seeks in two calls, and gpm in one that is repeated.
 #[derive(Default)]
 struct Seek {

@@ -1,21 +1,8 @@
-//! Makes a stream spend gpm's budget. The real Tokio's has no effect without its runtime.
-
-use std::task::ready;
+//! Makes a stream spend gpm's budget.
 
 use super::AsyncBufRead;
 use super::wrap::*;
-
-/// Polls `operation` if the budget allows, and spends one unit if it completes.
-#[inline]
-pub(super) fn charge<T>(
-    cx: &mut Context<'_>,
-    operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
-) -> Poll<T> {
-    let unit = ready!(gpm::task::coop::poll_proceed(cx));
-    let output = ready!(operation(cx));
-    unit.made_progress();
-    Poll::Ready(output)
-}
+use crate::budget::charge;
 
 /// Traits that charge for calls on the stream in field `0`. `$end` runs flushes and shutdowns.
 macro_rules! charged {

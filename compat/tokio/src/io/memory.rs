@@ -2,9 +2,10 @@
 
 use real_tokio::io as real;
 
-use super::budget::{charge, charged, waive};
+use super::budget::{charged, waive};
 use super::wrap::*;
 use super::{AsyncBufRead, AsyncSeek, ReadHalf, SeekFrom, WriteHalf};
+use crate::budget::charge;
 
 debug!(DuplexStream, SimplexStream, Empty, Repeat, Sink);
 

@@ -16,23 +16,9 @@ pub struct LocalOptions(PhantomData<*mut ()>);
 /// without a `LocalSet`.
 #[derive(Debug)]
 pub struct LocalRuntime {
-    // First, so that the tasks' destructors still have a runtime.
-    tasks: Tasks,
-    runtime: Runtime,
-}
-
-#[derive(Debug)]
-struct Tasks {
-    /// `None` only in `drop`.
-    set: Option<LocalSet>,
+    /// `None` only during the shutdown.
+    parts: Option<(LocalSet, Runtime)>,
     handle: Handle,
-}
-
-impl Drop for Tasks {
-    fn drop(&mut self) {
-        let _entered = self.handle.enter();
-        self.set = None;
-    }
 }
 
 impl LocalRuntime {
@@ -44,60 +30,53 @@ impl LocalRuntime {
     pub(super) fn on(runtime: Runtime) -> Self {
         let set = LocalSet::new();
         set.attach_to(runtime.handle());
-        Self { tasks: Tasks { set: Some(set), handle: runtime.handle().clone() }, runtime }
+        Self { handle: runtime.handle().clone(), parts: Some((set, runtime)) }
     }
 
-    fn set(&self) -> &LocalSet {
-        self.tasks.set.as_ref().expect("it is there until the drop")
+    fn parts(&self) -> &(LocalSet, Runtime) {
+        self.parts.as_ref().expect("they are there until the shutdown")
     }
 
-    /// A handle to this runtime, which can be cloned and sent anywhere.
-    pub fn handle(&self) -> &Handle {
-        self.runtime.handle()
-    }
+    methods_of_handle!();
 
     /// Runs `future` to its end, and the runtime's tasks meanwhile.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.runtime.block_on(self.set().run_until(Box::pin(future)))
+        let (set, runtime) = self.parts();
+        runtime.block_on(set.run_until(Box::pin(future)))
     }
 
     /// Starts a task that need not be `Send`.
     #[inline(always)]
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        self.set().spawn_local(future)
-    }
-
-    /// Runs `job` on this runtime's pool for blocking calls.
-    #[inline(always)]
-    #[track_caller]
-    pub fn spawn_blocking<F, R>(&self, job: F) -> JoinHandle<R>
-    where
-        F: FnOnce() -> R + Send + 'static,
-        R: Send + 'static,
-    {
-        self.runtime.spawn_blocking(job)
-    }
-
-    /// Makes this the thread's current runtime until the guard is dropped.
-    pub fn enter(&self) -> EnterGuard<'_> {
-        self.runtime.enter()
-    }
-
-    /// A live view of the runtime's figures.
-    pub fn metrics(&self) -> RuntimeMetrics {
-        self.runtime.metrics()
+        self.parts().0.spawn_local(future)
     }
 
     /// Shuts down, waiting at most `timeout`.
-    pub fn shutdown_timeout(self, timeout: Duration) {
-        drop(self.tasks);
-        self.runtime.shutdown_timeout(timeout);
+    pub fn shutdown_timeout(mut self, timeout: Duration) {
+        self.shut_down(|runtime| runtime.shutdown_timeout(timeout));
     }
 
     /// Starts the shutdown and returns at once.
-    pub fn shutdown_background(self) {
-        self.shutdown_timeout(Duration::ZERO);
+    pub fn shutdown_background(mut self) {
+        self.shut_down(Runtime::shutdown_background);
+    }
+
+    /// The local tasks go first, since a blocking job that `end` waits for may wait for them.
+    fn shut_down(&mut self, end: impl FnOnce(Runtime)) {
+        let Some((set, runtime)) = self.parts.take() else { return };
+        // It outlives the set, so that `spawn_local` in any task's destructor cancels, not panics.
+        let _closed = set.enter();
+        let entered = self.handle.enter();
+        drop(set);
+        drop(entered);
+        end(runtime);
+    }
+}
+
+impl Drop for LocalRuntime {
+    fn drop(&mut self) {
+        self.shut_down(drop);
     }
 }

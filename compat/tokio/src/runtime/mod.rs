@@ -2,6 +2,37 @@
 //!
 //! [`Runtime`] and [`Handle`] dereference to gpm's, which have more: task dumps, `set_procs`.
 
+/// The methods that both kinds of runtime get from their `handle` field.
+macro_rules! methods_of_handle {
+    () => {
+        /// A handle to this runtime, which can be cloned and sent anywhere.
+        pub fn handle(&self) -> &Handle {
+            &self.handle
+        }
+
+        /// Runs `job` on this runtime's pool for blocking calls.
+        #[inline(always)]
+        #[track_caller]
+        pub fn spawn_blocking<F, R>(&self, job: F) -> JoinHandle<R>
+        where
+            F: FnOnce() -> R + Send + 'static,
+            R: Send + 'static,
+        {
+            self.handle.spawn_blocking(job)
+        }
+
+        /// Makes this the thread's current runtime until the guard is dropped.
+        pub fn enter(&self) -> EnterGuard<'_> {
+            self.handle.enter()
+        }
+
+        /// A live view of the runtime's figures.
+        pub fn metrics(&self) -> RuntimeMetrics {
+            self.handle.metrics()
+        }
+    };
+}
+
 mod builder;
 mod handle;
 mod local;
@@ -59,10 +90,7 @@ impl Runtime {
         Builder::new_multi_thread().build()
     }
 
-    /// A handle to this runtime, which can be cloned and sent anywhere.
-    pub fn handle(&self) -> &Handle {
-        &self.handle
-    }
+    methods_of_handle!();
 
     /// Runs `future` to its end on the calling thread. It may be called inside a task.
     #[inline(always)]
@@ -82,27 +110,6 @@ impl Runtime {
         F::Output: Send + 'static,
     {
         self.inner.spawn(future)
-    }
-
-    /// Runs `job` on this runtime's pool for blocking calls.
-    #[inline(always)]
-    #[track_caller]
-    pub fn spawn_blocking<F, R>(&self, job: F) -> JoinHandle<R>
-    where
-        F: FnOnce() -> R + Send + 'static,
-        R: Send + 'static,
-    {
-        self.inner.spawn_blocking(job)
-    }
-
-    /// Makes this the thread's current runtime until the guard is dropped.
-    pub fn enter(&self) -> EnterGuard<'_> {
-        self.inner.enter()
-    }
-
-    /// A live view of the runtime's figures.
-    pub fn metrics(&self) -> RuntimeMetrics {
-        self.handle.metrics()
     }
 
     /// Shuts down, waiting at most `timeout`.

@@ -1,12 +1,12 @@
-//! Pointer casts between a lock and the real one inside it. The owned guards need them: the real
-//! lock wants an `Arc` of itself, and the user has an `Arc` of the wrapper.
+//! Pointer casts between a wrapper and the real type inside it. The `*_owned` methods need them: the
+//! real type wants an `Arc` of itself, and the user has an `Arc` of the wrapper.
 
 use std::ptr;
 use std::sync::Arc;
 
 use real_tokio::sync as real;
 
-use super::{Mutex, RwLock};
+use super::{Mutex, Notify, RwLock};
 
 macro_rules! casts {
     ($lock:ident) => {
@@ -28,6 +28,13 @@ macro_rules! casts {
 
 casts!(Mutex);
 casts!(RwLock);
+
+impl Notify {
+    pub(super) fn into_real(self: Arc<Self>) -> Arc<real::Notify> {
+        // SAFETY: the wrapper is `repr(transparent)` and has no destructor of its own.
+        unsafe { Arc::from_raw(Arc::into_raw(self).cast()) }
+    }
+}
 
 impl<T: ?Sized> Mutex<T> {
     pub(super) fn from_real(real: &real::Mutex<T>) -> &Self {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use gpm::__private::located;
-use gpm::task::coop::cooperative;
 use real_tokio::sync as real;
 
 use super::wrap::blocking;
 use super::{MappedMutexGuard, OwnedMappedMutexGuard, TryLockError};
+use crate::budget::charge_for;
 
 /// A lock that can be held across an `.await`. Waiters get it in turn; a cancelled one loses its
 /// place.
@@ -57,13 +57,15 @@ impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock.
     #[track_caller]
     pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
-        located(async move { MutexGuard(cooperative(self.0.lock()).await) })
+        located(async move { MutexGuard(charge_for(self.0.lock().await).await) })
     }
 
     /// Waits for the lock, and gives a guard that borrows nothing.
     #[track_caller]
     pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
-        located(async move { OwnedMutexGuard(cooperative(self.into_real().lock_owned()).await) })
+        located(
+            async move { OwnedMutexGuard(charge_for(self.into_real().lock_owned().await).await) },
+        )
     }
 
     /// Takes the lock if it is free.

@@ -4,11 +4,12 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use gpm::__private::located;
 use real_tokio::sync::oneshot as real;
 pub use real_tokio::sync::oneshot::error;
 
-use super::wrap::{blocking, charge, receive};
-use gpm::__private::located;
+use super::wrap::{blocking, receive};
+use crate::budget::charge;
 
 /// Makes a channel.
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use gpm::__private::located;
-use gpm::task::coop::cooperative;
 use real_tokio::sync as real;
 
 use super::wrap::blocking;
 use super::{RwLockReadGuard, RwLockWriteGuard, TryLockError};
+use crate::budget::charge_for;
 
 /// A lock for many readers or one writer, which can be held across an `.await`. Waiters get it in
 /// turn; a cancelled one loses its place.
@@ -73,11 +73,19 @@ impl<T> From<T> for RwLock<T> {
 }
 
 impl<T: ?Sized> RwLock<T> {
+    /// Waits for shared access.
+    #[track_caller]
+    pub fn read(&self) -> impl Future<Output = RwLockReadGuard<'_, T>> {
+        located(async move { charge_for(self.0.read().await).await })
+    }
+
+    /// Waits for sole access.
+    #[track_caller]
+    pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<'_, T>> {
+        located(async move { charge_for(self.0.write().await).await })
+    }
+
     forward! {
-        /// Waits for shared access.
-        async fn read(&self) -> RwLockReadGuard<'_, T>;
-        /// Waits for sole access.
-        async fn write(&self) -> RwLockWriteGuard<'_, T>;
         /// Takes shared access if that needs no wait.
         fn try_read(&self) -> Result<RwLockReadGuard<'_, T>, TryLockError>;
         /// Takes sole access if that needs no wait.
@@ -93,17 +101,17 @@ impl<T: ?Sized> RwLock<T> {
     /// [`read`](Self::read) with a guard that borrows nothing.
     #[track_caller]
     pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
-        located(
-            async move { OwnedRwLockReadGuard(cooperative(self.into_real().read_owned()).await) },
-        )
+        located(async move {
+            OwnedRwLockReadGuard(charge_for(self.into_real().read_owned().await).await)
+        })
     }
 
     /// [`write`](Self::write) with a guard that borrows nothing.
     #[track_caller]
     pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
-        located(
-            async move { OwnedRwLockWriteGuard(cooperative(self.into_real().write_owned()).await) },
-        )
+        located(async move {
+            OwnedRwLockWriteGuard(charge_for(self.into_real().write_owned().await).await)
+        })
     }
 
     /// [`try_read`](Self::try_read) with a guard that borrows nothing.

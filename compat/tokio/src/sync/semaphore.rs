@@ -6,11 +6,12 @@ use std::ptr;
 use std::sync::Arc;
 
 use gpm::__private::located;
-use gpm::task::coop::cooperative;
+use gpm::task::coop::has_budget_remaining;
 use real_tokio::sync as real;
 
 use super::wrap::blocking;
 use super::{AcquireError, TryAcquireError};
+use crate::budget::charge_for;
 
 /// A count of permits that tasks wait for, in turn. A cancelled waiter loses its place.
 pub struct Semaphore(real::Semaphore);
@@ -51,6 +52,20 @@ impl Semaphore {
         fn is_closed(&self) -> bool;
     }
 
+    /// Pays for the permits and takes them over, unless it is closed during the yield.
+    async fn charged(
+        &self,
+        acquired: Result<real::SemaphorePermit<'_>, AcquireError>,
+    ) -> Result<usize, AcquireError> {
+        let yields = !has_budget_remaining();
+        let permit = charge_for(acquired).await?;
+        if yields && self.is_closed() {
+            // Only the real semaphore can make the error, and now it does so at once.
+            Box::pin(self.0.acquire()).await?.forget();
+        }
+        Ok(take_over(permit))
+    }
+
     /// Waits for a permit.
     #[track_caller]
     pub fn acquire(&self) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
@@ -64,7 +79,7 @@ impl Semaphore {
         permits: u32,
     ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
         located(async move {
-            let permits = take_over(cooperative(self.0.acquire_many(permits)).await?);
+            let permits = self.charged(self.0.acquire_many(permits).await).await?;
             Ok(SemaphorePermit { semaphore: self, permits })
         })
     }
@@ -108,7 +123,7 @@ impl Semaphore {
         permits: u32,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
         located(async move {
-            let permits = take_over(cooperative(self.0.acquire_many(permits)).await?);
+            let permits = self.charged(self.0.acquire_many(permits).await).await?;
             Ok(OwnedSemaphorePermit { semaphore: self, permits })
         })
     }

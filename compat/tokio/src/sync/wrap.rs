@@ -1,8 +1,10 @@
 //! What the wrappers share. Each is a tuple struct around the real type.
 
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use gpm::inspect::Wait;
+
+use crate::budget::charge;
 
 /// Methods that call the real one of the same name. An `async` one spends the budget, and is no
 /// larger than the real future; a `blocking` one goes through [`blocking`].
@@ -91,18 +93,6 @@ macro_rules! same_traits {
     };
 }
 
-/// Polls an operation if the budget allows, and charges for it if it completes.
-#[inline]
-pub(super) fn charge<T>(
-    cx: &mut Context<'_>,
-    operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
-) -> Poll<T> {
-    let unit = ready!(gpm::task::coop::poll_proceed(cx));
-    let output = ready!(operation(cx));
-    unit.made_progress();
-    Poll::Ready(output)
-}
-
 /// Makes a call that parks the thread.
 #[track_caller]
 pub(super) fn blocking<R>(call: impl FnOnce() -> R) -> R {
@@ -117,7 +107,6 @@ pub(super) fn blocking<R>(call: impl FnOnce() -> R) -> R {
 pub(super) const fn wait_of(name: &str) -> Wait {
     match name.as_bytes() {
         b"recv" | b"recv_many" | b"changed" | b"wait_for" => Wait::ChannelReceive,
-        b"send" | b"reserve" | b"reserve_many" => Wait::ChannelSend,
         _ => Wait::Other,
     }
 }

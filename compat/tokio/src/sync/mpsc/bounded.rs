@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use gpm::__private::located_as;
 use gpm::inspect::Wait;
-use gpm::task::coop::cooperative;
+use gpm::task::coop::{cooperative, has_budget_remaining};
 use real_tokio::sync::mpsc as real;
 
 use super::error::{SendError, SendTimeoutError, TrySendError};
 use super::{Permit, PermitIterator};
+use crate::budget::charge_for;
 
 /// Makes a channel with room for `capacity` values. Panics if that is 0 or too large.
 #[track_caller]
@@ -35,17 +36,50 @@ same_traits!([T] OwnedPermit<T> => real::OwnedPermit<T>: Debug);
 same_traits!([T] Receiver<T> => real::Receiver<T>: Debug);
 
 impl<T> Sender<T> {
+    /// Waits for room and queues `value`. If it is cancelled, the value is dropped unsent.
+    #[inline]
+    #[track_caller]
+    pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> {
+        located_as(Wait::ChannelSend, async move {
+            match self.charged(self.0.reserve().await).await {
+                Ok(permit) => permit.send(value),
+                Err(_) => return Err(SendError(value)),
+            }
+            Ok(())
+        })
+    }
+
+    /// Waits for room for one value.
+    #[track_caller]
+    pub fn reserve(&self) -> impl Future<Output = Result<Permit<'_, T>, SendError<()>>> {
+        located_as(Wait::ChannelSend, async move { self.charged(self.0.reserve().await).await })
+    }
+
+    /// Waits for room for `count` values.
+    #[track_caller]
+    pub fn reserve_many(
+        &self,
+        count: usize,
+    ) -> impl Future<Output = Result<PermitIterator<'_, T>, SendError<()>>> {
+        located_as(Wait::ChannelSend, async move {
+            self.charged(self.0.reserve_many(count).await).await
+        })
+    }
+
+    /// Pays for reserved room. The channel may close during the yield, and a value sent after the
+    /// receiver's drop would stay queued for as long as any sender lives.
+    #[inline]
+    async fn charged<P>(&self, reserved: Result<P, SendError<()>>) -> Result<P, SendError<()>> {
+        let yields = !has_budget_remaining();
+        let permit = charge_for(reserved).await?;
+        if yields && self.is_closed() { Err(SendError(())) } else { Ok(permit) }
+    }
+
     forward! {
-        /// Waits for room and queues `value`. If it is cancelled, the value is dropped unsent.
-        async fn send(&self, value: T) -> Result<(), SendError<T>>;
         /// Queues `value` if there is room.
         fn try_send(&self, value: T) -> Result<(), TrySendError<T>>;
         /// [`send`](Self::send) for synchronous code.
         blocking fn blocking_send(&self, value: T) -> Result<(), SendError<T>>;
-        /// Waits for room for one value.
-        async fn reserve(&self) -> Result<Permit<'_, T>, SendError<()>>;
-        /// Waits for room for `count` values.
-        async fn reserve_many(&self, count: usize) -> Result<PermitIterator<'_, T>, SendError<()>>;
         /// Takes room for one value if there is some.
         fn try_reserve(&self) -> Result<Permit<'_, T>, TrySendError<()>>;
         /// Takes room for `count` values if there is enough.
@@ -77,7 +111,11 @@ impl<T> Sender<T> {
     #[track_caller]
     pub fn reserve_owned(self) -> impl Future<Output = Result<OwnedPermit<T>, SendError<()>>> {
         located_as(Wait::ChannelSend, async move {
-            cooperative(self.0.reserve_owned()).await.map(OwnedPermit)
+            // With budget it joins the queue in this poll, which spares cloning the sender.
+            if has_budget_remaining() {
+                return cooperative(self.0.reserve_owned()).await.map(OwnedPermit);
+            }
+            self.charged(self.0.clone().reserve_owned().await).await.map(OwnedPermit)
         })
     }
 

@@ -1,12 +1,14 @@
 //! Sleeps, timeouts and intervals, on gpm's timers. Deadlines are not rounded to milliseconds.
 
+pub mod error;
+mod interval;
+
 use std::marker::PhantomPinned;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-pub use gpm::time::{
-    Duration, Instant, Interval, MissedTickBehavior, advance, interval, interval_at, pause, resume,
-};
+pub use gpm::time::{Duration, Instant, MissedTickBehavior, advance, pause, resume};
+pub use interval::{Interval, interval, interval_at};
 use pin_project_lite::pin_project;
 
 /// Tokio cuts a wait to 30 years, which a paused clock can reach. gpm takes a huge one for never.
@@ -114,66 +116,4 @@ impl<F: Future> Future for Timeout<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.project().inner.poll(cx)
     }
-}
-
-/// The errors of timers.
-pub mod error {
-    use std::fmt;
-
-    pub use gpm::time::error::Elapsed;
-
-    /// A timer's failure. No timer gives one, but `tokio-util` has it in its signatures.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Error(Cause);
-
-    #[derive(Clone, Copy, Debug, PartialEq)]
-    enum Cause {
-        Shutdown,
-        AtCapacity,
-        Invalid,
-    }
-
-    impl Error {
-        /// The timer has shut down.
-        pub fn shutdown() -> Self {
-            Self(Cause::Shutdown)
-        }
-
-        /// Whether it is [`shutdown`](Self::shutdown).
-        pub fn is_shutdown(&self) -> bool {
-            self.0 == Cause::Shutdown
-        }
-
-        /// The timer is full.
-        pub fn at_capacity() -> Self {
-            Self(Cause::AtCapacity)
-        }
-
-        /// Whether it is [`at_capacity`](Self::at_capacity).
-        pub fn is_at_capacity(&self) -> bool {
-            self.0 == Cause::AtCapacity
-        }
-
-        /// The duration is too long.
-        pub fn invalid() -> Self {
-            Self(Cause::Invalid)
-        }
-
-        /// Whether it is [`invalid`](Self::invalid).
-        pub fn is_invalid(&self) -> bool {
-            self.0 == Cause::Invalid
-        }
-    }
-
-    impl fmt::Display for Error {
-        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str(match self.0 {
-                Cause::Shutdown => "the timer has shut down",
-                Cause::AtCapacity => "the timer is full",
-                Cause::Invalid => "the duration is too long for the timer",
-            })
-        }
-    }
-
-    impl std::error::Error for Error {}
 }
