@@ -77,7 +77,7 @@ fn the_signal_still_comes_when_the_process_ends() {
 fn inherited(id: u32) -> Vec<String> {
     let read = |name| fs::read_to_string(format!("/proc/{id}/{name}")).unwrap();
     let (status, stat) = (read("status"), read("stat"));
-    let wanted = ["SigBlk", "Cpus_allowed", "NoNewPrivs"];
+    let wanted = ["SigBlk", "Cpus_allowed", "NoNewPrivs", "Umask"];
     let lines = status.lines().filter(|line| wanted.iter().any(|name| line.starts_with(name)));
     let cwd = fs::read_link(format!("/proc/{id}/cwd")).unwrap();
     lines.chain(stat.split(' ').nth(18)).chain(cwd.to_str()).map(Into::into).collect()
@@ -98,22 +98,24 @@ fn block_a_signal() {
     }
 }
 
-fn move_alone_to_another_folder() {
-    // SAFETY: it unshares only the working directory, root and umask.
+/// Changes this thread's working directory, root or umask, if it may have its own.
+fn alone(change: fn()) {
+    // SAFETY: it unshares only those three.
     if unsafe { libc::unshare(libc::CLONE_FS) } == 0 {
-        std::env::set_current_dir("/").unwrap();
+        change();
     }
 }
 
 #[test]
 fn a_child_inherits_from_the_thread_that_asked_for_it() {
-    let changes: [fn(); 7] = [
+    let changes: [fn(); 8] = [
         pin_to_one_cpu,
         || {},
         block_a_signal,
         || rustix::process::setpriority_process(None, 19).unwrap(),
         || rustix::thread::set_no_new_privs(true).unwrap(),
-        move_alone_to_another_folder,
+        || alone(|| std::env::set_current_dir("/").unwrap()),
+        || alone(|| _ = rustix::process::umask(rustix::fs::Mode::RWXO)),
         || {},
     ];
     isolated(move || {
@@ -133,20 +135,29 @@ fn a_child_inherits_from_the_thread_that_asked_for_it() {
 }
 
 #[test]
-fn a_slow_start_holds_up_no_other() {
+fn slow_starts_hold_up_no_other() {
+    // More than gpm lets overlap.
+    const SLOW: usize = 6;
+
     isolated(|| {
         let (mut near, far) = std::os::unix::net::UnixStream::pair().unwrap();
-        let mut slow = sh("");
-        let hook = move || {
-            rustix::io::write(&far, b"x")?;
-            Ok(rustix::io::read(&far, &mut [0]).map(drop)?)
+        let start_slowly = |_| {
+            let (mut slow, far) = (sh(""), far.try_clone().unwrap());
+            let hook = move || {
+                rustix::io::write(&far, b"x")?;
+                Ok(rustix::io::read(&far, &mut [0]).map(drop)?)
+            };
+            // SAFETY: the hook makes two system calls.
+            unsafe { slow.pre_exec(hook) };
+            thread::spawn(move || gpm::block_on(slow.status()))
         };
-        // SAFETY: the hook makes two system calls.
-        unsafe { slow.pre_exec(hook) };
-        let slow = thread::spawn(move || gpm::block_on(slow.status()));
-        io::Read::read_exact(&mut near, &mut [0]).unwrap();
+        // The children have copies of `near`, so closing it would not end their hooks.
+        far.set_read_timeout(Some(DEADLINE)).unwrap();
+        near.set_read_timeout(Some(DEADLINE / 2)).unwrap();
+        let slow: Vec<_> = (0..SLOW).map(start_slowly).collect();
+        io::Read::read_exact(&mut near, &mut [0; SLOW]).expect("some have not begun");
         assert!(gpm::block_on(sh("").status()).unwrap().success());
-        io::Write::write_all(&mut near, b"x").unwrap();
-        assert!(slow.join().unwrap().unwrap().success());
+        io::Write::write_all(&mut near, &[0; SLOW]).unwrap();
+        slow.into_iter().for_each(|slow| assert!(slow.join().unwrap().unwrap().success()));
     });
 }

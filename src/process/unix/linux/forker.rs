@@ -11,76 +11,120 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::{Child, Command};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Sender, SyncSender};
 use std::sync::{Arc, LazyLock, Weak};
-use std::{io, mem, thread};
+use std::time::{Duration, Instant};
+use std::{io, iter, mem, thread};
+
+use slab::Slab;
 
 use super::heritage::Heritage;
-use crate::base::sync::Mutex;
+use crate::base::sync::{Condvar, Mutex};
 
-/// Forkers for one heritage. With a few, forks overlap and one slow `exec` holds up no other.
-const MOST_ALIKE: usize = 4;
+/// Forks that overlap in one family. Children keep their forkers, so a burst must not start many.
+const MOST_AT_ONCE: usize = 4;
 
-static FORKERS: LazyLock<Mutex<Vec<Entry>>> = LazyLock::new(Mutex::default);
+/// A fork that takes this long, as from a dead file server, no longer counts against that limit.
+const STUCK: Duration = Duration::from_secs(1);
 
-type Entry = (Heritage, Weak<Forker>);
+static FAMILIES: LazyLock<Mutex<Vec<Weak<Family>>>> = LazyLock::new(Mutex::default);
 
 /// Keeps a child's parent thread alive.
 pub(in crate::process) struct Parent {
     _forker: Option<Arc<Forker>>,
 }
 
+/// The forkers of one heritage. Callers wait for any of them, so none waits behind a stuck fork.
+struct Family {
+    heritage: Heritage,
+    roster: Mutex<Roster>,
+    fork_ended: Condvar,
+}
+
+#[derive(Default)]
+struct Roster {
+    idle: Vec<Weak<Forker>>,
+    /// When each fork in progress began.
+    forks: Slab<Instant>,
+}
+
 struct Forker {
     /// The thread ends when this is dropped.
     requests: Sender<(Command, SyncSender<Reply>)>,
-    callers: AtomicUsize,
+    family: Arc<Family>,
 }
 
 type Reply = (Command, thread::Result<io::Result<Child>>);
 
+/// The use of an idle forker, for one fork.
+struct Turn {
+    forker: Arc<Forker>,
+    /// The entry in [`Roster::forks`].
+    key: usize,
+}
+
 pub(in crate::process) fn spawn(command: &mut Command) -> io::Result<(Child, Parent)> {
     // The main thread lasts as long as the process.
     let is_main = rustix::thread::gettid() == rustix::process::getpid();
-    let forker = match (!is_main).then(Forker::engage).transpose() {
+    let turn = match (!is_main).then(|| Family::of_this_thread().take_turn()).transpose() {
         // A thread whose children go to another PID namespace may not start threads.
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => None,
-        forker => forker?,
+        turn => turn?,
     };
-    let child = match &forker {
-        Some(forker) => forker.fork(command),
+    let child = match &turn {
+        Some(turn) => turn.forker.fork(command),
         None => command.spawn(),
     };
-    Ok((child?, Parent { _forker: forker }))
+    Ok((child?, Parent { _forker: turn.map(|turn| Arc::clone(&turn.forker)) }))
+}
+
+impl Family {
+    fn of_this_thread() -> Arc<Self> {
+        let heritage = Heritage::current();
+        let mut families = FAMILIES.lock();
+        families.retain(|family| family.strong_count() > 0);
+        let known = families.iter().filter_map(Weak::upgrade).find(|f| f.heritage == heritage);
+        known.unwrap_or_else(|| {
+            let (roster, fork_ended) = Default::default();
+            let new = Arc::new(Self { heritage, roster, fork_ended });
+            families.push(Arc::downgrade(&new));
+            new
+        })
+    }
+
+    /// Finds an idle forker, starts one, or else waits for one.
+    fn take_turn(self: Arc<Self>) -> io::Result<Turn> {
+        let mut roster = self.roster.lock();
+        let forker = loop {
+            if let Some(idle) = iter::from_fn(|| roster.idle.pop()).find_map(|f| f.upgrade()) {
+                break idle;
+            }
+            let moving = roster.forks.iter().filter(|(_, began)| began.elapsed() < STUCK);
+            if moving.count() < MOST_AT_ONCE {
+                match Forker::start(Arc::clone(&self)) {
+                    // If the OS refuses a thread, one of the busy ones will do.
+                    Err(_) if !roster.forks.is_empty() => {}
+                    started => break started?,
+                }
+            }
+            (roster, _) = self.fork_ended.wait(roster, Some(STUCK));
+        };
+        Ok(Turn { forker, key: roster.forks.insert(Instant::now()) })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let family = &self.forker.family;
+        let mut roster = family.roster.lock();
+        roster.forks.remove(self.key);
+        roster.idle.push(Arc::downgrade(&self.forker));
+        family.fork_ended.notify_one();
+    }
 }
 
 impl Forker {
-    /// Finds or starts a forker for the calling thread, which counts as a caller until it forks.
-    fn engage() -> io::Result<Arc<Self>> {
-        let heritage = Heritage::current();
-        let mut forkers = FORKERS.lock();
-        forkers.retain(|(_, forker)| forker.strong_count() > 0);
-        let alike = forkers.iter().filter(|(theirs, _)| *theirs == heritage);
-        let alike: Vec<_> = alike.filter_map(|(_, forker)| forker.upgrade()).collect();
-
-        let forker = match alike.iter().min_by_key(|forker| forker.callers.load(Relaxed)) {
-            Some(best) if best.callers.load(Relaxed) == 0 || alike.len() >= MOST_ALIKE => {
-                Arc::clone(best)
-            }
-            busy => match Self::start() {
-                Ok(new) => {
-                    forkers.push((heritage, Arc::downgrade(&new)));
-                    new
-                }
-                Err(refusal) => busy.cloned().ok_or(refusal)?,
-            },
-        };
-        forker.callers.fetch_add(1, Relaxed);
-        Ok(forker)
-    }
-
-    fn start() -> io::Result<Arc<Self>> {
+    fn start(family: Arc<Family>) -> io::Result<Arc<Self>> {
         let (requests, queue) = mpsc::channel::<(Command, SyncSender<Reply>)>();
         thread::Builder::new().name("gpm-fork".into()).spawn(move || {
             for (mut command, caller) in queue {
@@ -89,7 +133,7 @@ impl Forker {
                 let _ = caller.send((command, outcome));
             }
         })?;
-        Ok(Arc::new(Self { requests, callers: AtomicUsize::new(0) }))
+        Ok(Arc::new(Self { requests, family }))
     }
 
     fn fork(&self, command: &mut Command) -> io::Result<Child> {
@@ -98,7 +142,6 @@ impl Forker {
         self.requests.send((lent, caller)).expect("a forker runs while it is held");
         let (returned, outcome) = reply.recv().expect("a forker answers every request");
         *command = returned;
-        self.callers.fetch_sub(1, Relaxed);
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }

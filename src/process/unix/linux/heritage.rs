@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 /// The lines of `status` that can differ between threads, by how they start.
-const STATUS_LINES: [&str; 9] = [
+const STATUS_LINES: [&str; 10] = [
+    "Umask:",
     "Uid:",
     "Gid:",
     "Groups:",
