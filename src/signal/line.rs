@@ -30,6 +30,8 @@ struct State {
     listeners: Slab<Option<(u64, Waker)>>,
     /// The highest count that any listener has seen.
     heard: u64,
+    /// When a listener was last dropped in the middle of a wait that a signal had ended.
+    passed_on: Nanos,
 }
 
 impl Line {
@@ -58,9 +60,11 @@ impl Line {
     pub(super) fn listen(self: &Arc<Self>) -> Listener {
         let mut state = self.state.lock();
         let arrivals = self.arrivals.load(Acquire);
-        let is_recent = clock::now().saturating_sub(self.last_arrival.load(Relaxed)) < KEPT_FOR;
+        let kept_since = self.last_arrival.load(Relaxed).max(state.passed_on);
+        let is_recent = clock::now().saturating_sub(kept_since) < KEPT_FOR;
         let seen = if is_recent && state.listeners.is_empty() { state.heard } else { arrivals };
-        Listener { line: Arc::clone(self), key: state.listeners.insert(None), seen }
+        let key = state.listeners.insert(None);
+        Listener { line: Arc::clone(self), key, seen, is_waiting: false }
     }
 }
 
@@ -68,12 +72,14 @@ pub(super) struct Listener {
     line: Arc<Line>,
     key: usize,
     seen: u64,
+    /// Its last poll was pending.
+    is_waiting: bool,
 }
 
 impl Listener {
     /// Ready if any signal has come since it was last ready.
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        budget::charge(cx, |cx| {
+        let polled = budget::charge(cx, |cx| {
             // Declared before the guard: cloning and dropping a waker are user code.
             let mut waiting = Some((self.seen, cx.waker().clone()));
             let mut state = self.line.state.lock();
@@ -86,13 +92,21 @@ impl Listener {
             }
             (self.seen, state.heard) = (arrivals, arrivals);
             Poll::Ready(())
-        })
+        });
+        self.is_waiting = polled.is_pending();
+        polled
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let waiting = self.line.state.lock().listeners.remove(self.key);
+        let mut state = self.line.state.lock();
+        // Its task may have run long after the signal, and then taken another branch.
+        if self.is_waiting && self.line.arrivals.load(Acquire) != self.seen {
+            state.passed_on = clock::now();
+        }
+        let waiting = state.listeners.remove(self.key);
+        drop(state);
         drop(waiting);
     }
 }

@@ -22,14 +22,15 @@ mod os;
 #[cfg(unix)]
 pub mod unix;
 
-use crate::g::wait::located;
 use std::future::poll_fn;
 use std::io;
 
+use crate::g::wait::located;
+
 /// Waits for Ctrl-C, which on Unix is `SIGINT`. It starts to listen when it is first polled.
 ///
-/// It is cancel-safe if the next call follows at once: a signal that finds no listener is kept for
-/// 50 ms. To miss none however long the gap, keep one future, or a `unix::Signal`, across turns.
+/// It is cancel-safe if the next call follows within 50 ms and nothing else listens for Ctrl-C. To
+/// miss none in any case, keep one future, or a `unix::Signal`, across turns.
 #[track_caller]
 pub fn ctrl_c() -> impl Future<Output = io::Result<()>> {
     located(async move {

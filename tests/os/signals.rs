@@ -135,6 +135,33 @@ fn a_signal_between_two_turns_of_a_loop_is_heard_once() {
 }
 
 #[test]
+fn a_signal_is_kept_for_the_next_turn_however_late_the_loop_is_polled() {
+    isolated(|| {
+        let mut turn = task::spawn(ctrl_c());
+        assert_pending!(turn.poll());
+        raise(SignalKind::interrupt());
+        std::thread::sleep(KEPT_FOR);
+        // Another branch wins.
+        let dropped = Instant::now();
+        drop(turn);
+        assert!(ctrl_c().now_or_never().is_some() || dropped.elapsed() >= KEPT_FOR);
+        assert!(ctrl_c().now_or_never().is_none());
+    });
+}
+
+#[test]
+fn a_listener_that_was_not_waiting_passes_no_old_signal_on() {
+    isolated(|| {
+        let mut idle = signal(USR1).unwrap();
+        gpm::block_on(async { gpm::join!(idle.recv(), async { raise(USR1) }) });
+        raise(USR1);
+        std::thread::sleep(KEPT_FOR);
+        drop(idle);
+        assert!(signal(USR1).unwrap().recv().now_or_never().is_none());
+    });
+}
+
+#[test]
 fn a_new_listener_does_not_hear_old_signals_or_those_of_others() {
     isolated(|| {
         drop(signal(USR1).unwrap());

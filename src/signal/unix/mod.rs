@@ -29,7 +29,8 @@ use crate::g::wait::located;
 /// that is no signal, and for `SIGKILL`, `SIGSTOP`, `SIGILL`, `SIGFPE` and `SIGSEGV`.
 ///
 /// The listener hears what comes after this call. If it is the only one, it also hears a signal
-/// from the last 50 ms that no other did, so none is lost when one listener replaces another.
+/// that no other did, if that came, or its waiting listener was dropped, in the last 50 ms. So none
+/// is lost when one listener replaces another.
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
     Ok(Signal { kind, listener: os::listen(kind.0)? })
 }
