@@ -12,9 +12,10 @@ use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use futures::task::AtomicWaker;
+use slab::Slab;
 
 use super::JoinHandle;
 use super::guarded::Guarded;
@@ -68,6 +69,32 @@ pub(super) struct Tasks {
     is_closed: Cell<bool>,
     /// The runtime whose dumps show these tasks.
     shown_by: RefCell<Weak<Sched>>,
+    runners: RefCell<Slab<Waker>>,
+}
+
+/// One `run_until` in progress. Only the latest to be polled hears of woken tasks, so one that ends
+/// wakes another to take over.
+struct Runner<'a> {
+    set: &'a LocalSet,
+    key: usize,
+}
+
+impl<'a> Runner<'a> {
+    fn new(set: &'a LocalSet) -> Self {
+        Self { set, key: set.0.runners.borrow_mut().insert(Waker::noop().clone()) }
+    }
+
+    fn wait(&self, waker: &Waker) {
+        self.set.0.runners.borrow_mut()[self.key].clone_from(waker);
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        let _own = self.set.0.runners.borrow_mut().remove(self.key);
+        let heir = self.set.0.runners.borrow().iter().next().map(|(_, waker)| waker.clone());
+        contain(|| heir.into_iter().for_each(Waker::wake));
+    }
 }
 
 impl Tasks {
@@ -199,6 +226,7 @@ impl LocalSet {
             census: Rc::new(()),
             is_closed: Cell::new(false),
             shown_by: RefCell::default(),
+            runners: RefCell::default(),
         }))
     }
 
@@ -234,10 +262,12 @@ impl LocalSet {
     /// cancel-safe as `future`.
     pub async fn run_until<F: Future>(&self, future: F) -> F::Output {
         let mut future = pin!(future);
+        let runner = Runner::new(self);
         poll_fn(|cx| {
             let _entered = self.enter();
             let polled = future.as_mut().poll(cx);
             if polled.is_pending() {
+                runner.wait(cx.waker());
                 self.0.run(cx);
             }
             polled

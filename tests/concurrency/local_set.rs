@@ -63,6 +63,23 @@ fn tasks_run_only_while_the_set_does() {
 }
 
 #[test]
+fn when_one_of_two_runners_ends_the_other_goes_on_running_the_tasks() {
+    let set = LocalSet::new();
+    let (send, receive) = oneshot::channel();
+    let mut lasting = tokio_test::task::spawn(set.run_until(set.spawn_local(receive)));
+    let mut brief = tokio_test::task::spawn(set.run_until(std::future::pending::<()>()));
+    assert!(lasting.poll().is_pending() && brief.poll().is_pending());
+    drop(brief);
+    send.send(7).unwrap();
+    loop {
+        assert!(lasting.is_woken(), "nobody runs the set");
+        if let Poll::Ready(received) = lasting.poll() {
+            break assert_eq!(received.unwrap(), Ok(7));
+        }
+    }
+}
+
+#[test]
 fn awaiting_the_set_waits_for_tasks_of_tasks_however_they_end() {
     run(1, async || {
         let (mut set, drops) = (LocalSet::new(), Counter::default());
