@@ -73,6 +73,15 @@ fn devices_other_mounts_and_direct_reads_go_to_the_pool() {
 }
 
 #[test]
+fn an_append_goes_to_the_pool_where_it_is_not_cut_short() {
+    run(1, async || {
+        let pool = HeldPool::new();
+        let mut null = File::options().append(true).open("/dev/null").await.unwrap();
+        pool.cancel(null.write(b"a record"));
+    });
+}
+
+#[test]
 fn a_lease_does_not_freeze_a_timeout_around_open() {
     isolated(|| {
         runtime_without_retaking(1).block_on(async {

@@ -86,11 +86,16 @@ impl NoWait {
     }
 }
 
-/// With `RWF_NOWAIT`, direct and synchronous transfers still wait for the device.
+/// With `RWF_NOWAIT`, direct and synchronous transfers still wait for the device. And a write may
+/// stop halfway, which in an append would let another writer's record into the middle of it.
 fn bans_of(file: &File) -> u8 {
     match rustix::fs::fcntl_getfl(file) {
         Ok(flags) if *IS_RELIABLE && !flags.contains(OFlags::DIRECT) => {
-            if flags.intersects(OFlags::SYNC | OFlags::DSYNC) { NO_WRITES } else { 0 }
+            if flags.intersects(OFlags::SYNC | OFlags::DSYNC | OFlags::APPEND) {
+                NO_WRITES
+            } else {
+                0
+            }
         }
         _ => NO_READS | NO_WRITES,
     }
