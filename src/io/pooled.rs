@@ -8,6 +8,7 @@
 //! - A read goes into a [`ReadAhead`] that is kept with the descriptor, for whoever reads next.
 //! - A [`Writer`] keeps the bytes of its write, and credits only a caller who offers those bytes.
 
+use std::future::poll_fn;
 use std::io::{self, IoSlice, Read};
 use std::ops::{Deref, DerefMut, Range};
 use std::pin::Pin;
@@ -60,6 +61,12 @@ impl<T> Shared<T> {
         let key = *self.key.get_or_insert_with(|| shelf.waiters.insert(None));
         std::mem::swap(&mut shelf.waiters[key], &mut waker);
         Poll::Pending
+    }
+
+    /// As `poll_borrow`, for any number of callers at once.
+    pub(crate) async fn borrow(&self) -> Loan<T> {
+        let mut own = self.clone();
+        poll_fn(|cx| own.poll_borrow(cx)).await
     }
 }
 
@@ -166,14 +173,16 @@ impl Writer {
     ///
     /// `poll_write` cannot tell a caller who polls again from a new one after a cancellation, and
     /// the address is no guide, since a buffer may move as it grows. So the contents decide. If
-    /// `bufs` start with the bytes written, the stream is just as if they had been this caller's.
+    /// `bufs` start with the bytes written, the stream is just as if the cancelled write had done
+    /// nothing and this one had made them. To write them again instead would repeat the bytes of
+    /// every `BufWriter` whose flush was cancelled.
     pub(crate) fn poll_write_vectored<T: Send + 'static>(
         &mut self,
         cx: &mut Context<'_>,
         shared: &mut Shared<T>,
         bufs: &[IoSlice<'_>],
         limit: usize,
-        write: fn(&mut T, &[u8]) -> io::Result<usize>,
+        write: impl Fn(&mut T, &[u8]) -> io::Result<usize> + Clone + Send + 'static,
     ) -> Poll<io::Result<usize>> {
         if bufs.iter().all(|buf| buf.is_empty()) {
             return Poll::Ready(Ok(0));
@@ -194,6 +203,7 @@ impl Writer {
             for buf in bufs {
                 bytes.extend_from_slice(&buf[..buf.len().min(limit - bytes.len())]);
             }
+            let write = write.clone();
             self.job = Some(spawn_blocking(move || {
                 let result = uninterrupted(|| write(&mut loan, &bytes));
                 (bytes, result)

@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 use std::panic::Location;
-
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::{Context, Poll, Waker};

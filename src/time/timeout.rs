@@ -13,7 +13,7 @@ use crate::g::budget;
 /// Gives `future`'s output, or [`Elapsed`] once `duration` has passed, counted from this call.
 ///
 /// The future is polled first, so one that is ready wins even after the deadline. A poll that
-/// blocks is not interrupted.
+/// blocks is not interrupted. On a runtime that has shut down it panics, as [`Sleep`] does.
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout { future: future.into_future(), deadline: sleep(duration) }

@@ -124,6 +124,37 @@ fn a_retried_write_lands_once_however_it_is_split() {
 }
 
 #[test]
+fn every_record_that_was_reported_is_whole_and_in_order_however_alike_they_are() {
+    const RECORDS: [&str; 3] = ["INFO a\n", "INFO b\n", "INFO a\nINFO b\n"];
+
+    run(1, async || {
+        for (cancelled, next) in RECORDS.into_iter().flat_map(|a| RECORDS.map(|b| (a, b))) {
+            let (mut file, witness) = with_pooled_writes(b"").await;
+            cancel(file.write_all(cancelled.as_bytes())).await;
+            file.write_all(next.as_bytes()).await.unwrap();
+            file.write_all(next.as_bytes()).await.unwrap();
+
+            let log = String::from_utf8(contents(&witness)).unwrap();
+            let before = log.strip_suffix(&next.repeat(2));
+            assert!(before == Some("") || before == Some(cancelled), "{log:?}");
+        }
+    });
+}
+
+#[test]
+fn a_buffered_writer_repeats_nothing_after_a_cancelled_flush() {
+    run(1, async || {
+        let (file, witness) = with_pooled_writes(b"").await;
+        let mut log = gpm::io::BufWriter::new(file);
+        log.write_all(b"same\n").await.unwrap();
+        cancel(log.flush()).await;
+        log.write_all(b"same\n").await.unwrap();
+        log.flush().await.unwrap();
+        assert_eq!(contents(&witness), b"same\nsame\n");
+    });
+}
+
+#[test]
 fn the_same_bytes_after_any_other_call_are_a_new_write() {
     run(1, async || {
         let (mut file, witness) = with_pooled_writes(b"").await;

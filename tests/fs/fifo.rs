@@ -1,6 +1,8 @@
 //! Calls that really wait. There is one P and no retaking, so one made inline would hang the test.
 
 use crate::common::*;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 
 fn in_a_task(test: impl Future<Output = ()> + Send + 'static) {
     run_on(runtime_without_retaking(1), async || gpm::spawn(test).await.unwrap());
@@ -12,7 +14,7 @@ fn pipes() -> [(std::fs::File, std::fs::File); 2] {
     let folder = Folder::new();
     let fifo = folder.fifo();
     let (reader, writer) = io::pipe().unwrap();
-    let file = |end: std::os::fd::OwnedFd| end.into();
+    let file = |end: OwnedFd| end.into();
     [(open_both_ways(&fifo), open_both_ways(&fifo)), (file(reader.into()), file(writer.into()))]
 }
 
@@ -110,5 +112,62 @@ fn the_write_that_finds_no_reader_reports_it() {
             }
         };
         assert_eq!(error.kind(), ErrorKind::BrokenPipe);
+    });
+}
+
+/// A file that has two directions and no cursor, as a serial port does, and its other end.
+fn line() -> (File, UnixStream) {
+    let (near, far) = UnixStream::pair().unwrap();
+    (File::from_std(OwnedFd::from(near).into()), far)
+}
+
+#[test]
+fn a_read_that_timed_out_holds_up_no_write_or_clone() {
+    in_a_task(async {
+        let (mut line, mut peer) = line();
+        timeout(ms(5), line.read(&mut [0; 64])).await.unwrap_err();
+        line.write_all(b"ask").await.unwrap();
+        line.try_clone().await.unwrap().write_all(b" again").await.unwrap();
+
+        let (mut question, mut answer) = ([0; 9], [0; 6]);
+        peer.read_exact(&mut question).unwrap();
+        peer.write_all(b"answer").unwrap();
+        line.read_exact(&mut answer).await.unwrap();
+        assert_eq!((&question, &answer), (b"ask again", b"answer"));
+    });
+}
+
+#[test]
+fn a_read_between_two_polls_of_a_write_does_not_repeat_its_bytes() {
+    in_a_task(async {
+        let (line, mut peer) = line();
+        // A clone never goes inline.
+        let (mut reader, mut writer) = { line }.try_clone().await.unwrap().split();
+        peer.write_all(b"x").unwrap();
+        let mut write = writer.write_all(b"once");
+        cancel(&mut write).await;
+        reader.read_exact(&mut [0]).await.unwrap();
+        write.await.unwrap();
+
+        drop((reader, writer));
+        assert_eq!(io::read_to_string(peer).unwrap(), "once");
+    });
+}
+
+#[test]
+fn two_tasks_use_both_directions_at_once() {
+    in_a_task(async {
+        let (line, peer) = line();
+        let echo = std::thread::spawn(move || io::copy(&mut &peer, &mut &peer).unwrap());
+        let (mut reader, mut writer) = line.split();
+        // Far more than the kernel holds, so neither direction can end without the other.
+        let (sent, mut echoed) = (pattern(4 << 20), vec![0; 4 << 20]);
+        let writing = gpm::spawn(with(&sent, async move |sent| writer.write_all(&sent).await));
+        reader.read_exact(&mut echoed).await.unwrap();
+        writing.await.unwrap().unwrap();
+
+        drop(reader);
+        assert!(echoed == sent);
+        assert_eq!(echo.join().unwrap(), 4 << 20);
     });
 }

@@ -3,6 +3,7 @@
 //! A job on the pool outlives a cancelled call, and the next call must not be confused by it:
 //!
 //! - Reads, writes and seeks take turns at the [`Cursor`], which can undo a read or a seek.
+//!   A FIFO or a terminal has no position, so its writes take turns apart from its reads.
 //! - The [`Writer`] knows whose write has landed.
 //! - [`Changes`] has the cancelled calls that change the file without using the cursor.
 //!
@@ -15,10 +16,10 @@ mod positional;
 mod stream;
 
 use std::fs::{self, FileTimes, Metadata, Permissions};
-use std::future::poll_fn;
+use std::io::Seek;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::SystemTime;
 use std::{fmt, io};
@@ -27,7 +28,7 @@ use self::changes::Changes;
 use self::cursor::Cursor;
 use self::descriptor::Descriptor;
 use super::{OpenOptions, run};
-use crate::io::pooled::{Loan, Shared, Writer};
+use crate::io::pooled::{Shared, Writer};
 use crate::task::JoinHandle;
 
 /// The same as Tokio's, so that an append that is one system call there is one here.
@@ -61,10 +62,16 @@ const DEFAULT_MAX_BUF_SIZE: usize = 2 << 20;
 ///
 /// A write is not quite: its bytes may still land, once, and before any later call on this `File`.
 /// `flush` waits for that, and gives its error. If the very next call is a write that starts with
-/// the same bytes, it is taken as a retry and does not repeat them.
+/// the same bytes, those that have landed count for it, as if the cancelled write had done nothing.
+/// So a retry repeats no byte. Flush first if they have to land anew, as after another handle has
+/// cut the file short or moved the cursor.
 ///
-/// On a FIFO or a terminal, a cancelled read holds up writes until input comes. To use both
-/// directions at once, read from a [clone](Self::try_clone).
+/// # Both directions at once
+///
+/// On a FIFO, a terminal or anything else that cannot seek, reads and writes do not wait for each
+/// other, so the file can be split. One with a cursor serves one call at a time: a read between two
+/// polls of a write cancels that write. Use [`read_at`](Self::read_at) and
+/// [`write_at`](Self::write_at) side by side instead.
 pub struct File {
     file: Arc<Descriptor>,
     cursor: Shared<Cursor>,
@@ -73,6 +80,8 @@ pub struct File {
     /// Whether the cursor has such an outcome, or may get one.
     may_have_outcome: bool,
     writer: Writer,
+    /// Where writes take turns if the file cannot seek. It is set before the cursor is first lent.
+    outlet: OnceLock<Option<Shared<()>>>,
     /// Another call has come since the writer's job, so the next write is not a retry of it.
     is_write_abandoned: AtomicBool,
     changes: Changes,
@@ -115,6 +124,7 @@ impl File {
             job: None,
             may_have_outcome: false,
             writer: Writer::default(),
+            outlet: OnceLock::new(),
             is_write_abandoned: AtomicBool::new(false),
             changes: Changes::default(),
             max_buf_size: DEFAULT_MAX_BUF_SIZE,
@@ -127,7 +137,7 @@ impl File {
     pub async fn into_std(self) -> fs::File {
         if self.settle().await.is_err() {
             // There may be no pool any more.
-            let _ = self.turn().await.undo();
+            let _ = self.cursor.borrow().await.undo();
         }
         let inherited = self.file.inherit();
         drop(self);
@@ -156,6 +166,7 @@ impl File {
         self.settle().await?;
         let mut clone = Self::from_std(self.inspect(fs::File::try_clone).await?);
         clone.max_buf_size = self.max_buf_size;
+        clone.outlet = self.find_outlet().map(|_| Shared::new(())).into();
         for handle in [self, &clone] {
             handle.file.shares_cursor.store(true, Relaxed);
         }
@@ -247,7 +258,10 @@ impl File {
     async fn wait_for_writes(&self) {
         if !self.writer.is_idle() {
             self.is_write_abandoned.store(true, Relaxed);
-            self.turn().await;
+            match self.find_outlet() {
+                Some(outlet) => drop(outlet.borrow().await),
+                None => drop(self.cursor.borrow().await),
+            }
         }
         self.changes.wait().await;
     }
@@ -255,8 +269,8 @@ impl File {
     /// Also undoes a cancelled read or seek, whose outcome a change would make stale.
     async fn settle(&self) -> io::Result<()> {
         self.wait_for_writes().await;
-        if self.may_have_outcome {
-            let mut cursor = self.turn().await;
+        if self.may_have_moved() {
+            let mut cursor = self.cursor.borrow().await;
             if cursor.has_outcome() {
                 return run::pooled(move || cursor.undo()).await;
             }
@@ -264,9 +278,23 @@ impl File {
         Ok(())
     }
 
-    async fn turn(&self) -> Loan<Cursor> {
-        let mut cursor = self.cursor.clone();
-        poll_fn(|cx| cursor.poll_borrow(cx)).await
+    /// Whether a cancelled read or seek may have left something to undo.
+    fn may_have_moved(&self) -> bool {
+        self.may_have_outcome && !self.is_two_way()
+    }
+
+    /// Whether it has been found to have no cursor. A call that goes inline never asks.
+    fn is_two_way(&self) -> bool {
+        matches!(self.outlet.get(), Some(Some(_)))
+    }
+
+    /// Asks the kernel for the position, once. That could wait behind a job, so it comes first.
+    fn find_outlet(&self) -> Option<&Shared<()>> {
+        let find = || {
+            let refusal = self.std().stream_position().err()?;
+            (refusal.kind() == io::ErrorKind::NotSeekable).then(|| Shared::new(()))
+        };
+        self.outlet.get_or_init(find).as_ref()
     }
 }
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::File;
 use crate::fs::{os, run};
-use crate::io::pooled::job_failure;
-use crate::io::pooled::uninterrupted;
+use crate::io::pooled::{job_failure, uninterrupted};
 use crate::runtime::Handle;
 
 /// These take `&self`, and many can run at once. They leave the cursor alone, except on Windows.

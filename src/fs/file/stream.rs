@@ -1,8 +1,9 @@
 //! Reading, writing and seeking at the cursor.
 
-use std::io::{self, IoSlice, SeekFrom};
+use std::io::{self, IoSlice, SeekFrom, Write};
 use std::mem::{self, MaybeUninit};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
@@ -75,7 +76,9 @@ impl File {
             return Poll::Ready(Ok(&mut []));
         }
         ready!(budget::poll_allowance(cx));
-        ready!(self.poll_writes(cx));
+        if !self.is_two_way() {
+            ready!(self.poll_writes(cx));
+        }
         if self.may_have_outcome {
             // Another call may have undone it since.
             self.may_have_outcome = ready!(self.poll_turn(cx))?.has_outcome();
@@ -113,6 +116,7 @@ impl File {
 
     /// Waits for the read or seek in progress, and borrows the cursor.
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Loan<Cursor>>> {
+        self.find_outlet();
         ready!(poll_job(&mut self.job, cx))?.transpose()?;
         self.cursor.poll_borrow(cx).map(Ok)
     }
@@ -122,6 +126,21 @@ impl File {
         // The kernel sees only so many buffers, and they may all be empty.
         let fits = length <= self.max_buf_size && !bufs.first()?.is_empty();
         (fits && self.may_go_inline()).then(|| self.file.nowait.write(self.std(), bufs, None))?
+    }
+
+    fn poll_write_pooled(
+        &mut self,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.find_outlet();
+        let Self { file, cursor, writer, outlet, max_buf_size: limit, .. } = self;
+        let Some(Some(outlet)) = outlet.get_mut() else {
+            return writer.poll_write_vectored(cx, cursor, bufs, *limit, Cursor::write);
+        };
+        let file = Arc::clone(file);
+        writer
+            .poll_write_vectored(cx, outlet, bufs, *limit, move |(), bytes| file.std().write(bytes))
     }
 }
 
@@ -179,15 +198,14 @@ impl AsyncWrite for File {
             *this.is_write_abandoned.get_mut() = false;
         }
         ready!(this.changes.poll_wait(cx));
-        if this.may_have_outcome {
+        if this.may_have_moved() {
             this.job = None;
             this.may_have_outcome = ready!(this.cursor.poll_borrow(cx)).has_outcome();
         }
         if let Some(result) = this.write_inline(bufs) {
             return Poll::Ready(run::charged(result));
         }
-        let limit = this.max_buf_size;
-        this.writer.poll_write_vectored(cx, &mut this.cursor, bufs, limit, Cursor::write)
+        this.poll_write_pooled(cx, bufs)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -138,7 +138,8 @@ output! {
     ///
     /// A write is not quite cancel-safe: its bytes may still land, once, and before those of any
     /// later write. `flush` and shutdown wait for that. If the handle's next write starts with the
-    /// same bytes, with no `flush` in between, it is taken as a retry and does not repeat them.
+    /// same bytes, with no `flush` in between, those that have landed count for it, as if the
+    /// cancelled write had done nothing.
     ///
     /// ```no_run
     /// use gpm::io::{self, AsyncWriteExt};
