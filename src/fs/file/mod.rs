@@ -145,6 +145,7 @@ impl File {
     }
 
     /// As [`into_std`](Self::into_std), but gives `self` back if a cancelled call is still running.
+    #[allow(clippy::result_large_err, reason = "the signature is Tokio's")]
     pub fn try_into_std(mut self) -> Result<fs::File, Self> {
         let turn = self.cursor.poll_borrow(&Context::from_waker(Waker::noop()));
         let Poll::Ready(mut cursor) = turn else { return Err(self) };
