@@ -23,7 +23,8 @@
 //! - Opening a cached regular file for reading on ext4, XFS, Btrfs or F2FS, and [`read`] of a small
 //!   one. Like those reads, it still waits for a virus scanner that intercepts it.
 //!
-//! Dropping a [`File`] closes it on the spot, which can take time on a network file system.
+//! Dropping a [`File`] closes it on the spot, which can take time on a network file system. A
+//! cancelled call keeps it open until that call ends: for a read of a FIFO, until input comes.
 //!
 //! # Cancelling
 //!

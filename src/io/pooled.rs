@@ -12,12 +12,14 @@ use std::future::poll_fn;
 use std::io::{self, IoSlice, Read};
 use std::ops::{Deref, DerefMut, Range};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use slab::Slab;
 
+use crate::base::sync::Mutex;
 use crate::base::wake_all;
+use crate::runtime::Handle;
 use crate::task::{JoinError, JoinHandle, spawn_blocking};
 
 /// Bytes in one job: enough to hide the trip to the pool, few enough to stay in the cache.
@@ -41,10 +43,6 @@ pub(crate) struct Loan<T> {
     value: Option<T>,
 }
 
-fn lock<T>(shelf: &Mutex<T>) -> MutexGuard<'_, T> {
-    shelf.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<T> Shared<T> {
     pub(crate) fn new(value: T) -> Self {
         let shelf = Shelf { value: Some(value), waiters: Slab::new() };
@@ -54,7 +52,7 @@ impl<T> Shared<T> {
     pub(crate) fn poll_borrow(&mut self, cx: &Context<'_>) -> Poll<Loan<T>> {
         // Declared before the guard: cloning and dropping a waker are user code.
         let mut waker = Some(cx.waker().clone());
-        let mut shelf = lock(&self.shelf);
+        let mut shelf = self.shelf.lock();
         if let value @ Some(_) = shelf.value.take() {
             return Poll::Ready(Loan { shelf: Arc::clone(&self.shelf), value });
         }
@@ -78,7 +76,7 @@ impl<T> Clone for Shared<T> {
 
 impl<T> Drop for Shared<T> {
     fn drop(&mut self) {
-        let waker = self.key.map(|key| lock(&self.shelf).waiters.remove(key));
+        let waker = self.key.map(|key| self.shelf.lock().waiters.remove(key));
         drop(waker);
     }
 }
@@ -106,7 +104,7 @@ impl<T> DerefMut for Loan<T> {
 
 impl<T> Drop for Loan<T> {
     fn drop(&mut self) {
-        let mut shelf = lock(&self.shelf);
+        let mut shelf = self.shelf.lock();
         shelf.value = self.value.take();
         // All are woken, because any one of them may have been cancelled.
         let mut woken = shelf.waiters.iter_mut().filter_map(|(_, waker)| waker.take()).collect();
@@ -146,6 +144,41 @@ impl ReadAhead {
 
     pub(crate) fn clear(&mut self) {
         self.unread = None;
+    }
+}
+
+/// Reads from a stream that may never answer, so shutdown does not wait for them.
+pub(crate) struct Reader {
+    ahead: Shared<ReadAhead>,
+    job: Option<JoinHandle<()>>,
+}
+
+impl Reader {
+    pub(crate) fn new(ahead: Shared<ReadAhead>) -> Self {
+        Self { ahead, job: None }
+    }
+
+    /// Reads up to `wanted` bytes from `source` on the pool, and lends them to `copy`.
+    pub(crate) fn poll_read<R>(
+        &mut self,
+        cx: &mut Context<'_>,
+        source: &(impl Read + Clone + Send + 'static),
+        wanted: usize,
+        copy: impl FnOnce(&[u8]) -> R,
+    ) -> Poll<io::Result<R>> {
+        if wanted == 0 {
+            return Poll::Ready(Ok(copy(&[])));
+        }
+        loop {
+            ready!(poll_job(&mut self.job, cx))?;
+            let mut ahead = ready!(self.ahead.poll_borrow(cx));
+            if let Some(result) = ahead.take(wanted) {
+                return Poll::Ready(result.map(copy));
+            }
+            let source = source.clone();
+            let fill = move || ahead.fill(source, wanted);
+            self.job = Some(Handle::current().spawn_abandonable(fill));
+        }
     }
 }
 

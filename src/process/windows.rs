@@ -2,20 +2,18 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::pin::Pin;
 use std::process::{self, ExitStatus};
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use futures::io::{AsyncRead, AsyncWrite};
 
 use super::{Child, ChildStderr, ChildStdin, ChildStdout, Command, polling};
-use crate::io::pooled::{ReadAhead, Shared, Writer, poll_job};
-use crate::runtime::Handle;
-use crate::task::JoinHandle;
+use crate::io::pooled::{ReadAhead, Reader, Shared, Writer};
 
 pub(super) struct Process {
     pub(super) std: process::Child,
@@ -63,8 +61,7 @@ pub(super) struct Sender {
 
 pub(super) struct Receiver {
     file: Arc<File>,
-    shared: Shared<ReadAhead>,
-    job: Option<JoinHandle<()>>,
+    reader: Reader,
 }
 
 pub(super) fn sender(handle: OwnedHandle) -> io::Result<Sender> {
@@ -74,7 +71,7 @@ pub(super) fn sender(handle: OwnedHandle) -> io::Result<Sender> {
 
 pub(super) fn receiver(handle: OwnedHandle) -> io::Result<Receiver> {
     let file = Arc::new(File::from(handle));
-    Ok(Receiver { file, shared: Shared::new(ReadAhead::default()), job: None })
+    Ok(Receiver { file, reader: Reader::new(Shared::new(ReadAhead::default())) })
 }
 
 impl AsyncWrite for Sender {
@@ -102,19 +99,11 @@ impl AsyncRead for Receiver {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let wanted = buf.len();
-        if wanted == 0 {
-            return Poll::Ready(Ok(0));
-        }
-        loop {
-            ready!(poll_job(&mut self.job, cx))?;
-            let mut ahead = ready!(self.shared.poll_borrow(cx));
-            if let Some(result) = ahead.take(wanted) {
-                return Poll::Ready(result?.read(buf));
-            }
-            let file = Arc::clone(&self.file);
-            self.job = Some(Handle::current().spawn_abandonable(move || ahead.fill(file, wanted)));
-        }
+        let Self { file, reader } = &mut *self;
+        reader.poll_read(cx, file, buf.len(), |bytes| {
+            buf[..bytes.len()].copy_from_slice(bytes);
+            bytes.len()
+        })
     }
 }
 

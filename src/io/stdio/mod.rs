@@ -10,20 +10,17 @@ mod os;
 use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::LazyLock;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::{fmt, io};
 
 use futures::io::{AsyncRead, AsyncWrite};
 
-use super::pooled::{ReadAhead, Shared, Writer, poll_job};
-use crate::runtime::Handle;
-use crate::task::JoinHandle;
+use super::pooled::{ReadAhead, Reader, Shared, Writer};
 
 /// A handle to standard input. See [`stdin`].
 pub struct Stdin {
     std: io::Stdin,
-    shared: Shared<ReadAhead>,
-    job: Option<JoinHandle<()>>,
+    reader: Reader,
 }
 
 /// A handle to the process's standard input.
@@ -43,7 +40,7 @@ pub struct Stdin {
 pub fn stdin() -> Stdin {
     static SHARED: LazyLock<Shared<ReadAhead>> =
         LazyLock::new(|| Shared::new(ReadAhead::default()));
-    Stdin { std: io::stdin(), shared: SHARED.clone(), job: None }
+    Stdin { std: io::stdin(), reader: Reader::new(SHARED.clone()) }
 }
 
 impl Stdin {
@@ -54,28 +51,9 @@ impl Stdin {
         cx: &mut Context<'_>,
         buf: &'a mut [MaybeUninit<u8>],
     ) -> Poll<io::Result<&'a mut [u8]>> {
-        self.poll_bytes(cx, buf.len(), |bytes| buf[..bytes.len()].write_copy_of_slice(bytes))
-    }
-
-    /// Reads up to `wanted` bytes, and lends them to `copy`.
-    fn poll_bytes<R>(
-        &mut self,
-        cx: &mut Context<'_>,
-        wanted: usize,
-        copy: impl FnOnce(&[u8]) -> R,
-    ) -> Poll<io::Result<R>> {
-        if wanted == 0 {
-            return Poll::Ready(Ok(copy(&[])));
-        }
-        loop {
-            ready!(poll_job(&mut self.job, cx))?;
-            let mut ahead = ready!(self.shared.poll_borrow(cx));
-            if let Some(result) = ahead.take(wanted) {
-                return Poll::Ready(result.map(copy));
-            }
-            let fill = move || ahead.fill(os::Input, wanted);
-            self.job = Some(Handle::current().spawn_abandonable(fill));
-        }
+        self.reader.poll_read(cx, &os::Input, buf.len(), |bytes| {
+            buf[..bytes.len()].write_copy_of_slice(bytes)
+        })
     }
 }
 
@@ -85,7 +63,7 @@ impl AsyncRead for Stdin {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        self.poll_bytes(cx, buf.len(), |bytes| {
+        self.reader.poll_read(cx, &os::Input, buf.len(), |bytes| {
             buf[..bytes.len()].copy_from_slice(bytes);
             bytes.len()
         })

@@ -5,6 +5,7 @@ use std::os::fd::AsFd;
 
 use rustix::event::{PollFd, PollFlags};
 
+#[derive(Clone)]
 pub(super) struct Input;
 
 impl Read for Input {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+#[derive(Clone)]
 pub(super) struct Input;
 
 impl Read for Input {
