@@ -55,6 +55,12 @@ impl<S: Source> Registered<S> {
         &self.netpoll
     }
 
+    /// Fails once the runtime has shut down.
+    #[cfg(unix)]
+    pub(crate) fn check_runtime(&self) -> io::Result<()> {
+        self.readiness.check(Interest::WRITABLE).transpose().map(drop)
+    }
+
     pub(crate) fn into_inner(mut self) -> io::Result<S> {
         let mut source = self.source.take().expect("the source is there until now");
         self.netpoll.deregister(&mut source, self.token)?;

@@ -8,6 +8,10 @@ mod platform;
 #[cfg_attr(not(target_os = "linux"), path = "nowait/portable.rs")]
 pub(crate) mod nowait;
 
+#[cfg_attr(target_os = "linux", path = "socket/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "socket/portable.rs")]
+pub(crate) mod socket;
+
 pub(crate) use platform::{
     PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority,
 };

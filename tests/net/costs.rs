@@ -3,7 +3,7 @@
 use crate::common::*;
 use gpm::io::unix::{AsyncFd, AsyncFdReadyGuard};
 use gpm::net::{tcp, unix};
-use static_assertions::assert_impl_all;
+use static_assertions::{assert_impl_all, assert_not_impl_any};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 #[global_allocator]
@@ -19,6 +19,8 @@ assert_shareable!(TcpListener, TcpSocket, TcpStream, tcp::ReadHalf<'_>, tcp::Own
 assert_shareable!(UdpSocket, UnixDatagram, UnixListener, UnixStream, unix::pipe::Sender);
 assert_shareable!(AsyncFd<std::fs::File>, AsyncFdReadyGuard<'_, std::fs::File>);
 assert_shareable!(gpm::io::Stdin, gpm::io::Stdout, gpm::io::Stderr);
+assert_not_impl_any!(AsyncFd<std::rc::Rc<std::fs::File>>: Send, Sync);
+assert_not_impl_any!(AsyncFdReadyGuard<'_, std::cell::RefCell<std::fs::File>>: Send, Sync);
 
 #[test]
 fn round_trips_allocate_nothing() {

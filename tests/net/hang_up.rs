@@ -5,6 +5,7 @@ use crate::common::*;
 use crate::kinds::*;
 use gpm::io::AsyncWrite;
 use gpm::net::unix::pipe;
+use gpm::signal::unix::{SignalKind, restore_default};
 use std::net::Shutdown;
 
 for_kinds!([tcp: TcpStream, unix: UnixStream, pipe: Pipe, async_fd: AsyncFd]:
@@ -93,6 +94,22 @@ macro_rules! connections {
                 assert_eq!(kind_of(read), ErrorKind::ConnectionReset);
                 assert_eq!(kind_of(stream.write(b"x").await), ErrorKind::BrokenPipe);
                 stream.close().await.unwrap();
+            });
+        }
+
+        #[test]
+        fn no_form_of_write_raises_sigpipe() {
+            isolated(|| {
+                restore_default(SignalKind::pipe()).unwrap();
+                runtime(1).block_on(async {
+                    let (mut stream, _peer) = $with_peer();
+                    stream.close().await.unwrap();
+                    let bufs = [io::IoSlice::new(b"x")];
+                    assert_eq!(kind_of(stream.write(b"x").await), ErrorKind::BrokenPipe);
+                    assert_eq!(kind_of(stream.try_write(b"x")), ErrorKind::BrokenPipe);
+                    assert_eq!(kind_of(stream.write_vectored(&bufs).await), ErrorKind::BrokenPipe);
+                    assert_eq!(kind_of(stream.try_write_vectored(&bufs)), ErrorKind::BrokenPipe);
+                });
             });
         }
     })+};

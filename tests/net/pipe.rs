@@ -11,6 +11,17 @@ pub fn fifo() -> TempPath {
 }
 
 #[test]
+fn a_dump_shows_the_line_that_waits_on_a_pipe() {
+    run(1, async || {
+        let (_sender, receiver) = pipe().unwrap();
+        let line = line!() + 1;
+        spawn_asleep(async move { receiver.ready(Interest::READABLE).await });
+        let dump = gpm::runtime::Handle::current().dump();
+        assert_eq!(dump.tasks()[0].wait_site().map(|site| site.line()), Some(line));
+    });
+}
+
+#[test]
 fn a_pipe_carries_more_than_it_holds() {
     run(2, async || {
         let (mut sender, mut receiver) = pipe().unwrap();

@@ -76,6 +76,15 @@ macro_rules! streams {
         }
 
         #[test]
+        fn a_write_from_more_buffers_than_the_system_takes_is_short() {
+            run(1, async || {
+                let (mut near, _far) = $pair().await;
+                assert_eq!(near.write_vectored(&[IoSlice::new(b"x"); 2000]).await.unwrap(), 1024);
+                assert_eq!(near.write_vectored(&[]).await.unwrap(), 0);
+            });
+        }
+
+        #[test]
         fn try_calls_fill_and_drain_and_readiness_follows() {
             run(1, async || {
                 let (near, far) = $pair().await;

@@ -95,6 +95,29 @@ fn zero_linger_resets_the_peer() {
 }
 
 #[test]
+fn only_a_linger_of_zero_becomes_zero() {
+    let socket = TcpSocket::new_v4().unwrap();
+    let in_force = |asked| {
+        socket.set_linger(Some(asked)).unwrap();
+        socket.linger().unwrap().unwrap()
+    };
+    assert_eq!(in_force(ms(500)), ms(1000));
+    assert_eq!(in_force(ms(2000)), ms(2000));
+    assert!(in_force(ms(1000 << 32)) > HOUR);
+    assert!(in_force(std::time::Duration::MAX) > HOUR);
+}
+
+#[test]
+fn a_connection_that_is_reset_in_the_backlog_does_not_fail_accept() {
+    run(1, async || {
+        let listener = TcpListener::bind(ANY_PORT).await.unwrap();
+        reset(TcpStream::connect(listener.local_addr().unwrap()).await.unwrap());
+        let (mut stream, _) = listener.accept().await.unwrap();
+        assert_eq!(kind_of(stream.read(&mut [0]).await), ErrorKind::ConnectionReset);
+    });
+}
+
+#[test]
 fn listeners_share_a_port_with_reuseport() {
     run(1, async || {
         let listen = |addr| {

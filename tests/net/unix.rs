@@ -3,6 +3,7 @@
 use crate::common::*;
 use gpm::net::UnixSocket;
 use gpm::net::unix::Permissions;
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 
 #[test]
@@ -104,11 +105,7 @@ fn an_unconnected_sender_sleeps_while_the_receiver_is_full() {
     run(2, async || {
         let path = abstract_path();
         let receiver = UnixDatagram::bind(&path).unwrap();
-        // A sender for each, or the limit might be one's send buffer rather than the queue.
-        let mut queued = 0;
-        while UnixDatagram::unbound().unwrap().try_send_to(b"", &path).is_ok() {
-            queued += 1;
-        }
+        let queued = fill_from_others(&path);
         let sender = UnixDatagram::unbound().unwrap();
         let sending = spawn_asleep(async move { sender.send_to(b"last", &path).await });
         for _ in 0..queued {
@@ -116,5 +113,130 @@ fn an_unconnected_sender_sleeps_while_the_receiver_is_full() {
         }
         assert_eq!(sending.await.unwrap().unwrap(), 4);
         assert_eq!(receiver.recv(&mut [0; 8]).await.unwrap(), 4);
+    });
+}
+
+/// Gives its size. Part of a tuned system's default could be more than one datagram holds.
+fn small_send_buffer(socket: &UnixDatagram) -> usize {
+    SockRef::from(socket).set_send_buffer_size(64 << 10).unwrap();
+    SockRef::from(socket).send_buffer_size().unwrap()
+}
+
+/// Fills `stuck`, whose datagrams then take up so much of `sender`'s buffer that Linux no longer
+/// calls it writable.
+fn fill(stuck: &str, sender: &UnixDatagram) {
+    let size = small_send_buffer(sender) / 3;
+    sender.try_send_to(&vec![0; size], stuck).unwrap();
+    fill_from_others(stuck);
+    assert_eq!(kind_of(sender.try_send_to(b"", stuck)), ErrorKind::WouldBlock);
+}
+
+/// A sender for each, or the limit might be one's send buffer rather than the queue.
+fn fill_from_others(path: &str) -> usize {
+    let send = || UnixDatagram::unbound().unwrap().try_send_to(b"", path).ok();
+    std::iter::from_fn(send).count()
+}
+
+#[test]
+fn a_receiver_that_is_stuck_does_not_hold_up_datagrams_for_another() {
+    run(2, async || {
+        let (stuck, path) = (abstract_path(), abstract_path());
+        let [_stuck, receiver] = [&stuck, &path].map(|path| UnixDatagram::bind(path).unwrap());
+        let sender = UnixDatagram::unbound().unwrap();
+        fill(&stuck, &sender);
+
+        sender.try_send_to(b"", &path).unwrap();
+        poll_fn(|cx| sender.poll_send_to(cx, b"", &path)).await.unwrap();
+        sender.send_to(b"", &path).await.unwrap();
+
+        fill_from_others(&path);
+        let sending = spawn_asleep(async move { sender.send_to(b"last", &path).await });
+        while receiver.recv(&mut [0; 8]).await.unwrap() == 0 {}
+        assert_eq!(sending.await.unwrap().unwrap(), 4);
+    });
+}
+
+#[test]
+fn shutdown_ends_a_wait_for_a_full_receiver_and_later_sends() {
+    watched(|| {
+        let (runtime, path) = (runtime(1), abstract_path());
+        let _receiver = UnixDatagram::bind(&path).unwrap();
+        let sender = runtime.block_on(async { UnixDatagram::unbound().unwrap() });
+        fill_from_others(&path);
+        let mut sending = tokio_test::task::spawn(sender.send_to(b"", &path));
+        tokio_test::assert_pending!(sending.poll());
+        drop(runtime);
+        assert!(sending.is_woken());
+        for error in [
+            tokio_test::assert_ready!(sending.poll()),
+            gpm::block_on(sender.send_to(b"", abstract_path())),
+        ] {
+            assert!(gpm::runtime::is_rt_shutdown_err(&error.unwrap_err()));
+        }
+    });
+}
+
+#[test]
+fn an_unconnected_sender_sleeps_while_its_own_buffer_is_full() {
+    run(2, async || {
+        let path = abstract_path();
+        let receiver = UnixDatagram::bind(&path).unwrap();
+        let sender = UnixDatagram::unbound().unwrap();
+        let half = vec![0; small_send_buffer(&sender) / 2];
+        while sender.try_send_to(&half, &path).is_ok() {}
+
+        let sending = spawn_asleep(async move { sender.send_to(b"last", &path).await });
+        while receiver.recv(&mut [0; 8]).await.unwrap() == 8 {}
+        assert_eq!(sending.await.unwrap().unwrap(), 4);
+    });
+}
+
+/// Binds to a path that leaves no room for a closing zero, as C programs may.
+fn bind_to_longest_path(socket: impl AsFd) -> TempPath {
+    let path = TempPath(format!("{:x<108}", temp_path().0.display().to_string()).into());
+    rustix::net::bind(socket, &rustix::net::SocketAddrUnix::new(&path.0).unwrap()).unwrap();
+    path
+}
+
+#[test]
+fn accept_tells_a_peer_that_has_an_abstract_name() {
+    run(1, async || {
+        let (path, name) = (abstract_path(), abstract_path());
+        let listener = UnixListener::bind(&path).unwrap();
+        let client = UnixSocket::new_stream().unwrap();
+        client.bind(&name).unwrap();
+        // The name outlasts the peer.
+        drop(client.connect(&path).await.unwrap());
+        let (stream, from) = listener.accept().await.unwrap();
+        assert_eq!(from.as_abstract_name(), Some(&name.as_bytes()[1..]));
+        assert!(is_nonblocking(&stream));
+        assert_eq!(rustix::io::fcntl_getfd(&stream), Ok(rustix::io::FdFlags::CLOEXEC));
+    });
+}
+
+#[test]
+fn a_connection_from_the_longest_path_is_accepted() {
+    run(1, async || {
+        let path = abstract_path();
+        let listener = UnixListener::bind(&path).unwrap();
+        let client = UnixSocket::new_stream().unwrap();
+        let longest = bind_to_longest_path(&client);
+        let _client = client.connect(&path).await.unwrap();
+        assert_eq!(listener.accept().await.unwrap().1.as_pathname(), Some(&*longest.0));
+    });
+}
+
+#[test]
+fn a_datagram_from_the_longest_path_is_received() {
+    run(1, async || {
+        let path = abstract_path();
+        let receiver = UnixDatagram::bind(&path).unwrap();
+        let sender = UnixDatagram::unbound().unwrap();
+        let _longest = bind_to_longest_path(&sender);
+        sender.send_to(b"a", &path).await.unwrap();
+        assert_eq!(receiver.recv_from(&mut [0; 8]).await.unwrap().0, 1);
+        sender.send_to(b"b", &path).await.unwrap();
+        let mut buf = [MaybeUninit::uninit(); 8];
+        assert_eq!(receiver.recv_from_uninit(&mut buf).await.unwrap().0, b"b");
     });
 }

@@ -80,7 +80,7 @@ macro_rules! halves {
             fn drop(&mut self) {
                 if self.closes_on_drop {
                     // It fails only if the connection has ended already.
-                    let _ = self.io().close_write();
+                    let _ = self.io().shutdown(std::net::Shutdown::Write);
                 }
             }
         }

@@ -1,8 +1,9 @@
 //! Accepting connections, over TCP or a Unix socket.
 
-/// The methods of a listener whose connections are `$stream`s, registered for `$interest`.
+/// The methods of a listener whose connections come from `$accept`, and become `$stream`s that are
+/// registered for `$interest`.
 macro_rules! listener {
-    ($stream:ident, $interest:expr, $addr:ty) => {
+    ($accept:path, $stream:ident, $interest:expr, $addr:ty) => {
         /// Waits for a connection, and gives it with the peer's address. It is cancel-safe.
         ///
         /// An error does not end the listener. At the descriptor limit the connection stays
@@ -18,7 +19,7 @@ macro_rules! listener {
         }
 
         fn accept_now(&self) -> io::Result<($stream, $addr)> {
-            let (stream, peer) = self.io.accept()?;
+            let (stream, peer) = $accept(&self.io)?;
             let netpoll = self.io.netpoll().clone();
             // Under load the request is there already, and need not wait for the next poll.
             let assumed = Ready::READABLE | Ready::WRITABLE;

@@ -23,13 +23,14 @@ pub(super) use socket2::SockRef;
 
 pub(super) use crate::g::wait::located;
 pub(super) use crate::netpoll::{Direction, Interest, Ready, Registered};
+pub(super) use crate::sys::socket::write_vectored;
 pub(super) use convert::{borrow_descriptor, own_descriptor, socket_type};
 pub(super) use datagram::datagram;
 pub(super) use halves::halves;
 pub(super) use listener::listener;
-pub(super) use options::{addresses, options};
+pub(super) use options::{addresses, linger_seconds, options};
 pub(super) use readiness::{custom_io, operation, readiness};
-pub(super) use stream::{Reader, Writer, connection, reader, writer};
+pub(super) use stream::{Reader, connection, reader, writer};
 
 use crate::runtime::context;
 

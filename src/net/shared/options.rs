@@ -1,5 +1,16 @@
 //! Addresses and socket options.
 
+use std::time::Duration;
+
+/// The most that every system can hold.
+const LONGEST_LINGER: Duration = Duration::from_secs(i16::MAX as u64);
+
+/// The system takes whole seconds. Cutting a time down to zero would discard the unsent data.
+pub(in crate::net) fn linger_seconds(time: Duration) -> Duration {
+    let time = time.min(LONGEST_LINGER);
+    Duration::from_secs(time.as_secs() + u64::from(time.subsec_nanos() > 0))
+}
+
 /// The addresses of a registered socket, as `$addr`.
 macro_rules! addresses {
     ($addr:ty: local) => {
@@ -77,8 +88,17 @@ macro_rules! options {
             recv_buffer_size = recv_buffer_size, set_recv_buffer_size = set_recv_buffer_size, u32);
     };
     (linger) => {
-        options!("SO_LINGER", "how long dropping the socket blocks its thread for unsent data",
-            linger = linger, set_linger = set_linger, Option<std::time::Duration>);
+        /// Reads `SO_LINGER`: how long dropping the socket blocks its thread for unsent data.
+        pub fn linger(&self) -> io::Result<Option<std::time::Duration>> {
+            SockRef::from(self).linger()
+        }
+
+        /// Sets `SO_LINGER`: how long dropping the socket blocks its thread for unsent data.
+        ///
+        /// The time is rounded up to whole seconds, and is at most about nine hours.
+        pub fn set_linger(&self, value: Option<std::time::Duration>) -> io::Result<()> {
+            SockRef::from(self).set_linger(value.map(linger_seconds))
+        }
 
         /// Makes dropping the socket discard unsent data and reset the connection.
         pub fn set_zero_linger(&self) -> io::Result<()> {

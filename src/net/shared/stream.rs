@@ -21,12 +21,6 @@ pub(in crate::net) trait Reader: Source + Sized {
     }
 }
 
-/// What differs between streams that can be written.
-pub(in crate::net) trait Writer {
-    /// Tells the peer that no more data will come.
-    fn close_write(&self) -> io::Result<()>;
-}
-
 /// The reading side of a stream whose source is a [`Reader`].
 macro_rules! reader {
     ($type:ty) => {
@@ -96,7 +90,7 @@ macro_rules! reader {
     };
 }
 
-/// The writing side of a stream whose source is a [`Writer`].
+/// The writing side of a connected socket.
 macro_rules! writer {
     ($type:ty) => {
         impl $type {
@@ -110,9 +104,7 @@ macro_rules! writer {
 
             /// As [`try_write`](Self::try_write), taking from each buffer in turn.
             pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-                self.io().try_io(Interest::WRITABLE, |mut source| {
-                    io::Write::write_vectored(&mut source, bufs)
-                })
+                self.io().try_io(Interest::WRITABLE, |source| write_vectored(source, bufs))
             }
         }
 
@@ -133,9 +125,7 @@ macro_rules! writer {
                 cx: &mut Context<'_>,
                 bufs: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
-                self.io().poll_io(cx, Direction::Write, |mut source| {
-                    io::Write::write_vectored(&mut source, bufs)
-                })
+                self.io().poll_io(cx, Direction::Write, |source| write_vectored(source, bufs))
             }
 
             #[inline]
@@ -144,7 +134,7 @@ macro_rules! writer {
             }
 
             fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-                Poll::Ready(match self.io().close_write() {
+                Poll::Ready(match self.io().shutdown(std::net::Shutdown::Write) {
                     // The connection has ended already, which is what the caller wants.
                     Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
                     result => result,
@@ -176,12 +166,6 @@ macro_rules! connection {
             readiness!(any);
             custom_io!();
             addresses!($addr: local, peer);
-        }
-
-        impl Writer for $mio {
-            fn close_write(&self) -> io::Result<()> {
-                self.shutdown(std::net::Shutdown::Write)
-            }
         }
     };
 }

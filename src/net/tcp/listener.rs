@@ -33,6 +33,6 @@ impl TcpListener {
         socket.listen(MAX_BACKLOG)
     }
 
-    listener!(TcpStream, tcp::stream::INTEREST, SocketAddr);
+    listener!(mio::net::TcpListener::accept, TcpStream, tcp::stream::INTEREST, SocketAddr);
     options!(ttl);
 }

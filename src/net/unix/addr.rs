@@ -36,8 +36,10 @@ pub(super) fn from_raw(addr: &SockAddr) -> io::Result<SocketAddr> {
     if let Some(name) = addr.as_abstract_namespace() {
         return net::SocketAddr::from_abstract_name(name).map(SocketAddr);
     }
-    // The empty path makes the unnamed address.
-    net::SocketAddr::from_pathname(addr.as_pathname().unwrap_or(Path::new(""))).map(SocketAddr)
+    // The standard library cannot make the address of a path that leaves no room for a closing
+    // zero. Failing would lose the datagram, so its sender gets the empty path, which is unnamed.
+    let named = addr.as_pathname().and_then(|path| net::SocketAddr::from_pathname(path).ok());
+    named.map_or_else(|| net::SocketAddr::from_pathname(""), Ok).map(SocketAddr)
 }
 
 pub(super) fn to_raw(path: impl AsRef<Path>) -> io::Result<SockAddr> {

@@ -1,13 +1,17 @@
 //! Unix datagrams.
 
+use std::io::ErrorKind::WouldBlock;
 use std::net::Shutdown;
 use std::path::Path;
 
 use socket2::SockAddr;
 
 use super::{SocketAddr, addr};
+use crate::g::budget;
 use crate::net::UnixSocket;
 use crate::net::shared::*;
+use crate::sys::socket::is_send_buffer_full;
+use crate::task::coop::consume_budget;
 
 /// A Unix datagram socket. Dropping it leaves its file in place.
 ///
@@ -62,17 +66,30 @@ impl UnixDatagram {
     ) -> impl Future<Output = io::Result<usize>> {
         located(async move {
             loop {
-                self.writable().await?;
+                consume_budget().await;
+                self.io.check_runtime()?;
                 let target = addr::to_raw(&target)?;
-                match self.io.try_io(Interest::WRITABLE, send(buf, &target)) {
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                        // Without a probe the next try merely comes sooner.
-                        let _ = self.wait_for_room(&target).await;
-                    }
+                match self.send_now(buf, &target) {
+                    Err(error) if error.kind() == WouldBlock => {}
                     result => return result,
+                }
+                if is_send_buffer_full(&self.io)? {
+                    self.writable().await?;
+                } else {
+                    // Without a probe the next try merely comes sooner.
+                    let _ = self.wait_for_room(&target).await;
                 }
             }
         })
+    }
+
+    /// Linux stops calling a socket writable once receivers hold a quarter of its buffer, though it
+    /// takes more. So that one stuck receiver cannot hold up the rest, readiness is not believed.
+    fn send_now(&self, buf: &[u8], target: &SockAddr) -> io::Result<usize> {
+        match self.io.try_io(Interest::WRITABLE, send(buf, target)) {
+            Err(error) if error.kind() == WouldBlock => send(buf, target)(&self.io),
+            result => result,
+        }
     }
 
     /// Linux reports a full receiver only to the sockets connected to it. Any other sender is told
@@ -87,7 +104,7 @@ impl UnixDatagram {
 
     /// As [`send_to`](Self::send_to), but it gives `WouldBlock` rather than wait.
     pub fn try_send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize> {
-        self.io.try_io(Interest::WRITABLE, send(buf, &addr::to_raw(target)?))
+        self.send_now(buf, &addr::to_raw(target)?)
     }
 
     /// Polls for [`send_to`](Self::send_to). Only the latest caller is woken.
@@ -99,7 +116,16 @@ impl UnixDatagram {
         buf: &[u8],
         target: P,
     ) -> Poll<io::Result<usize>> {
-        self.io.poll_io(cx, Direction::Write, send(buf, &addr::to_raw(target)?))
+        let target = addr::to_raw(target)?;
+        let send = send(buf, &target);
+        match self.io.poll_io(cx, Direction::Write, &send) {
+            // As in `send_now`.
+            Poll::Pending => budget::charge(cx, |_| match send(&self.io) {
+                Err(error) if error.kind() == WouldBlock => Poll::Pending,
+                result => Poll::Ready(result),
+            }),
+            ready => ready,
+        }
     }
 
     /// Ends one direction, or both. A receive past what is queued then gives `NotConnected`.

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{SocketAddr, stream};
 use crate::net::shared::*;
 use crate::net::{UnixSocket, UnixStream};
+use crate::sys::socket::accept_unix;
 
 /// A Unix socket that accepts connections. Dropping it leaves its file in place.
 pub struct UnixListener {
@@ -32,5 +33,5 @@ impl UnixListener {
         Self::new(mio::net::UnixListener::bind_addr(&addr.0)?)
     }
 
-    listener!(UnixStream, stream::INTEREST, SocketAddr);
+    listener!(accept_unix, UnixStream, stream::INTEREST, SocketAddr);
 }

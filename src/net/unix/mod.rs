@@ -1,6 +1,8 @@
 //! Pipes, and the addresses, credentials and halves of Unix sockets.
 //!
-//! On Linux, a socket path that starts with a zero byte is a name in the abstract namespace.
+//! On Linux, a socket path that starts with a zero byte is a name in the abstract namespace. A path
+//! has at most 107 bytes. Other programs can bind one of 108, and `recv_from_uninit` gives such a
+//! sender as unnamed.
 
 mod addr;
 #[allow(unsafe_code)]

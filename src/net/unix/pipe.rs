@@ -100,8 +100,9 @@ macro_rules! end {
             }
 
             /// Waits for any of `interest`, and tells what was found. It is cancel-safe.
-            pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
-                Ok(self.open()?.ready(interest).await?.ready)
+            #[track_caller]
+            pub fn ready(&self, interest: Interest) -> impl Future<Output = io::Result<Ready>> {
+                located(async move { Ok(self.open()?.ready(interest).await?.ready) })
             }
         }
     };
@@ -145,8 +146,9 @@ impl Sender {
     }
 
     /// Waits until a write is worth trying. It is cancel-safe.
-    pub async fn writable(&self) -> io::Result<()> {
-        self.ready(Interest::WRITABLE).await.map(drop)
+    #[track_caller]
+    pub fn writable(&self) -> impl Future<Output = io::Result<()>> {
+        located(async move { self.ready(Interest::WRITABLE).await.map(drop) })
     }
 
     /// Polls until a write is worth trying. Only the latest caller is woken.
