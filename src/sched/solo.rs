@@ -310,12 +310,15 @@ impl Driver<'_> {
         let mut stuck_since = None;
         while self.gather() == 0 && !is_woken() {
             solo.is_waiting.store(true, Relaxed);
+            // Pairs with the fence in `rouse_driver`: this sees its reason, or it sees the flag.
             fence(SeqCst);
+            // Acquire: pairs with `job_ended`, so it comes before any look at the work.
             let has_jobs = solo.jobs.load(Acquire) > 0;
             let has_work = || is_woken() || !sched.global.is_empty();
             let timer = sched.earliest_timer();
+            let may_jump_to = |timer| timer != NEVER && !has_jobs && solo.clock.is_paused();
 
-            if timer != NEVER && !has_jobs && solo.clock.is_paused() {
+            if may_jump_to(timer) {
                 sched.poll_sockets(&mut self.woken);
                 if self.woken.is_empty() && !has_work() {
                     solo.clock.advance(|_| timer);
@@ -329,7 +332,11 @@ impl Driver<'_> {
                 if clock::now() >= verdict && !has_work() {
                     return Err(Deadlock);
                 }
-                let deadline = || solo.clock.to_real(sched.earliest_timer()).min(verdict);
+                // Another thread may have armed a timer since, and found the alarm already rung.
+                let deadline = || match sched.earliest_timer() {
+                    timer if may_jump_to(timer) => 0,
+                    timer => solo.clock.to_real(timer).min(verdict),
+                };
                 let is_roused = || has_work() || !solo.is_waiting.load(Relaxed);
                 sched.ps[0].counters.parks.add(1);
                 sched.ps[0].counters.timesheet.park();
