@@ -135,7 +135,8 @@ impl WakerSlot {
                 Some(waker) => (waker.data(), ptr::from_ref(waker.vtable())),
                 None => (ptr::null(), ptr::null()),
             };
-            self.data.store(data.cast_mut(), Ordering::Relaxed);
+            // Release: pairs with `peek_g`. A dump that finds a G's waker here sees that G awake.
+            self.data.store(data.cast_mut(), Ordering::Release);
             self.vtable.store(vtable.cast_mut(), Ordering::Relaxed);
             // SAFETY: these are the two parts of a waker that the slot owned, or else null.
             unsafe { old.1.as_ref().map(|vtable| Waker::new(old.0, vtable)) }
@@ -144,7 +145,7 @@ impl WakerSlot {
 
     /// The cell that the waker is for, if it is a G's. It may be out of date or torn.
     pub(super) fn peek_g(&self) -> Option<*const Header> {
-        let is_a_g = waker::is_own(self.vtable.load(Ordering::Acquire));
+        let is_a_g = waker::is_own(self.vtable.load(Ordering::Relaxed));
         is_a_g.then(|| self.data.load(Ordering::Acquire).cast_const().cast())
     }
 }
