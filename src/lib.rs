@@ -23,6 +23,7 @@
 
 // Each layer imports only from those above it.
 mod base;
+#[cfg_attr(all(test, gpm_loom), expect(unused, reason = "models replace the poll's timer"))]
 mod sys;
 
 mod trace;

@@ -1,8 +1,12 @@
 //! Small tools that every layer uses and that know nothing of tasks.
 
 pub(crate) mod clock;
+#[cfg(all(test, gpm_loom))]
+pub(crate) mod models;
 mod paged_slab;
 pub(crate) mod random;
+#[cfg(all(test, gpm_loom))]
+mod stand_ins;
 pub(crate) mod sync;
 
 use std::panic::{self, AssertUnwindSafe};

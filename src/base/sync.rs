@@ -1,4 +1,6 @@
 //! The primitives that the protocols are built on: `std`'s, or loom's in a model.
+//!
+//! Those that loom lacks, or cannot see into, have stand-ins there.
 
 use std::fmt;
 use std::sync::{PoisonError, TryLockError};
@@ -10,9 +12,16 @@ use loom::sync as chosen;
 use std::sync as chosen;
 
 pub(crate) use chosen::MutexGuard;
-pub(crate) use chosen::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, fence};
+pub(crate) use chosen::atomic::{AtomicPtr, AtomicU64, AtomicUsize, fence};
 #[cfg(all(test, gpm_loom))]
 pub(crate) use loom::cell::UnsafeCell;
+
+#[cfg(all(test, gpm_loom))]
+pub(crate) use super::stand_ins::{AtomicBool, AtomicWaker, Injector, thread};
+#[cfg(not(all(test, gpm_loom)))]
+pub(crate) use {
+    chosen::atomic::AtomicBool, crossbeam_deque::Injector, futures::task::AtomicWaker, std::thread,
+};
 
 /// Whether this is a loom model, where sizes shrink so that every edge is a few steps away.
 pub(crate) const MODEL: bool = cfg!(all(test, gpm_loom));

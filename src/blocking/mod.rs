@@ -5,14 +5,17 @@
 //! thread at a time is *on its way* to the queue. When it takes a job and others remain, it calls
 //! the next. Short jobs are thus run in batches by one thread, and long ones still fan out.
 
+#[cfg(all(test, gpm_loom))]
+mod models;
+
 use std::collections::VecDeque;
 use std::io;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::thread::{self, Thread};
 use std::time::Instant;
 
+use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
 use crate::g::{self, Next, Runnable};
 use crate::sched::{Role, Sched};

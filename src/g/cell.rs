@@ -14,10 +14,8 @@ use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{
-    AtomicPtr, AtomicU64,
-    Ordering::{Acquire, Relaxed, Release},
-};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Context, Poll};
 
 use super::error::Ending;
@@ -28,7 +26,7 @@ use super::state::State;
 use super::wait::Word;
 use super::{Id, try_id};
 use crate::base::contain;
-use crate::base::sync::UnsafeCell;
+use crate::base::sync::{AtomicU64, UnsafeCell};
 
 pub(super) type Outcome<T> = Result<T, Ending>;
 

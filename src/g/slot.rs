@@ -96,7 +96,7 @@ impl Drop for RunnableCell {
 
 /// A source location that any thread may read while it changes.
 #[derive(Default)]
-pub(crate) struct SiteSlot(std::sync::atomic::AtomicPtr<Location<'static>>);
+pub(crate) struct SiteSlot(AtomicPtr<Location<'static>>);
 
 impl SiteSlot {
     #[inline]
@@ -113,8 +113,8 @@ impl SiteSlot {
 
 /// An `Option<Waker>` in two atomics, so that a dump can see whose it is.
 pub(super) struct WakerSlot {
-    data: std::sync::atomic::AtomicPtr<()>,
-    vtable: std::sync::atomic::AtomicPtr<RawWakerVTable>,
+    data: AtomicPtr<()>,
+    vtable: AtomicPtr<RawWakerVTable>,
     /// Lets a loom model check who changes the slot. Otherwise it has no size.
     access: UnsafeCell<()>,
 }

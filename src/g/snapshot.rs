@@ -79,7 +79,10 @@ fn sole_link(g: &Header, id: Id) -> Option<*const Header> {
 /// In a cycle each G's one waker is held by the next, to be woken only when that one ends.
 fn in_cycles(mut links: HashMap<*const Header, Link<'_>>) -> Vec<usize> {
     let mut found = Vec::new();
-    for start in links.keys().copied().collect::<Vec<_>>() {
+    // In the order of the walk and not of the map, so that a loom model can repeat a run.
+    let mut starts: Vec<_> = links.iter().map(|(&cell, link)| (link.index, cell)).collect();
+    starts.sort_unstable();
+    for (_, start) in starts {
         let mut path = Vec::new();
         let mut next = start;
         while let Some(link) = links.remove(&next) {

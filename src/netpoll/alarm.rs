@@ -9,8 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
+#[cfg(all(test, gpm_loom))]
+use super::models::kernel::{self as mio, PollTimer};
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::base::sync::{AtomicU64, Mutex, fence};
+#[cfg(not(all(test, gpm_loom)))]
 use crate::sys::PollTimer;
 
 pub(crate) struct Alarm {

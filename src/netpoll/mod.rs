@@ -28,6 +28,8 @@ pub(crate) use registered::Registered;
 use crate::base::PagedSlab;
 use crate::base::clock::Nanos;
 use crate::base::sync::{AtomicUsize, Mutex};
+#[cfg(all(test, gpm_loom))]
+use models::kernel as mio;
 use readiness::Readiness;
 
 /// Events fetched by one system call.

@@ -3,20 +3,20 @@
 
 use std::cell::Cell;
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::base::sync::thread::{self, Thread};
+use crate::base::sync::{AtomicBool, MODEL};
 use crate::g::budget;
 use crate::sched::{DEADLOCK_PATIENCE, Driver, Sched};
 use crate::sys;
 use crate::trace::{self, What};
 
 /// How long the thread spins before it parks. A task that it has just spawned is often done by then.
-const SPIN: Duration = Duration::from_micros(20);
+const SPIN: Duration = Duration::from_micros(if MODEL { 0 } else { 20 });
 
 /// It spins only if its last wait, with the wake that ended it, was shorter than this.
 const SHORT_WAIT: Duration = Duration::from_micros(100);

@@ -13,6 +13,9 @@ mod handle;
 mod id;
 mod reporter;
 
+#[cfg(all(test, gpm_loom))]
+mod models;
+
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;

@@ -8,10 +8,10 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crossbeam_deque::{Injector, Steal, Worker};
+use crossbeam_deque::{Steal, Worker};
 use crossbeam_utils::CachePadded;
 
-use crate::base::sync::{AtomicUsize, Mutex};
+use crate::base::sync::{AtomicUsize, Injector, Mutex};
 use crate::g::Runnable;
 
 /// The deque keeps this many places however few are used.

@@ -10,14 +10,14 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::task::Waker;
-use std::thread::{self, Thread};
 use std::time::Duration;
 
 use fastrand::Rng;
 
 use super::Sched;
 use crate::base::clock::{self, NEVER, Nanos};
-use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, fence};
+use crate::base::sync::thread::{self, Thread};
+use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, fence, per_thread};
 use crate::base::{random, wake_all};
 use crate::g::{Heap, Next, Runnable};
 use crate::timer::VirtualClock;
@@ -34,10 +34,9 @@ const KEPT_CAPACITY: usize = 4096;
 /// How long a seeded runtime in which nothing can happen waits for an outside thread.
 pub(crate) const DEADLOCK_PATIENCE: Duration = Duration::from_secs(3);
 
-thread_local! {
+per_thread! {
     /// The queues that this thread drives, innermost last. It is emptied by `Driver`'s drop.
-    static DRIVEN: ManuallyDrop<RefCell<Vec<Driven>>> =
-        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static DRIVEN: ManuallyDrop<RefCell<Vec<Driven>>> = ManuallyDrop::new(RefCell::new(Vec::new()));
 }
 
 struct Driven {

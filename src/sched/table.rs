@@ -3,16 +3,17 @@
 //! It only grows. A P that `set_procs` has retired stays here, so that its timers still fire.
 
 use std::ops::Index;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
 use super::p::P;
+use crate::base::sync::AtomicUsize;
 
 /// More Ps than this only make the search for work slow.
 pub(crate) const MAX_PROCS: usize = 1024;
 
 pub(super) struct Table {
+    /// Release when it grows and Acquire when read: a reader finds each place below it filled.
     len: AtomicUsize,
     places: Box<[OnceLock<Arc<P>>]>,
 }

@@ -4,23 +4,22 @@
 //! a listener hears does not depend on when the wakers get their turn.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Context, Poll, Waker};
 
 use slab::Slab;
 
 use crate::base::clock::{self, Nanos};
-use crate::base::sync::Mutex;
+use crate::base::sync::{AtomicU64, Mutex};
 use crate::g::{Wait, budget, wait};
 
 /// How long a signal that nobody has heard waits for a listener. It spans the gap between two turns
 /// of a `select!` loop, yet an old Ctrl-C cannot cancel whatever the user starts next.
-const KEPT_FOR: Nanos = 50_000_000;
+pub(super) const KEPT_FOR: Nanos = 50_000_000;
 
 pub(super) struct Line {
     arrivals: AtomicU64,
-    last_arrival: AtomicU64,
+    pub(super) last_arrival: AtomicU64,
     state: Mutex<State>,
 }
 

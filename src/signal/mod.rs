@@ -22,6 +22,9 @@ mod os;
 #[cfg(unix)]
 pub mod unix;
 
+#[cfg(all(test, gpm_loom))]
+mod models;
+
 use std::future::poll_fn;
 use std::io;
 

@@ -3,4 +3,7 @@
 pub mod chan;
 mod wait_group;
 
+#[cfg(all(test, gpm_loom))]
+mod models;
+
 pub use wait_group::{WaitGroup, WaitGroupGuard};

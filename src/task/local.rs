@@ -14,13 +14,12 @@ use std::rc::Rc;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
-use futures::task::AtomicWaker;
 use slab::Slab;
 
 use super::JoinHandle;
 use super::guarded::Guarded;
 use crate::base::contain;
-use crate::base::sync::Mutex;
+use crate::base::sync::{AtomicWaker, Mutex};
 use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
 use crate::runtime::{self, Handle, Runtime, box_if_large, context};
 use crate::sched::Sched;

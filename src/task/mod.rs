@@ -9,6 +9,9 @@ mod join_set;
 mod local;
 pub(crate) mod task_local;
 
+#[cfg(all(test, gpm_loom))]
+mod models;
+
 /// The futures that this module's functions return.
 pub mod futures {
     pub use super::task_local::TaskLocalFuture;

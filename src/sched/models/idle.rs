@@ -18,7 +18,7 @@ fn publish(sched: &Sched, p: &mut OwnedP, g: Runnable) {
 }
 
 /// Takes an M as far as its bed.
-fn give_up(sched: &Sched, p: OwnedP, was_spinning: bool) -> (Arc<Mailbox>, Bed) {
+pub(super) fn give_up(sched: &Sched, p: OwnedP, was_spinning: bool) -> (Arc<Mailbox>, Bed) {
     let m = Arc::default();
     let (bed, summons) = sched.idle.give_up(&m, p, was_spinning, || sched.has_work());
     sched.summon(summons);
@@ -43,6 +43,20 @@ fn a_publisher_races_an_m_that_gives_up() {
             publish(&rig, &mut busy, g);
             assert!(giving_up.join().unwrap().has_mail(), "the wake was lost");
             assert_eq!((rig.idle.spinning(), rig.idle.idle_ps()), (1, 0));
+        });
+    }
+}
+
+#[test]
+fn a_g_from_outside_races_the_last_m_to_give_up() {
+    for was_spinning in [false, true] {
+        loom::model(move || {
+            let (rig, [p]) = Rig::new();
+            let g = rig.g();
+            assert!(!was_spinning || rig.idle.try_start_spinning());
+            let giving_up = rig.thread(move |sched| give_up(sched, p, was_spinning).0);
+            rig.inject(g);
+            assert!(giving_up.join().unwrap().has_mail(), "the wake was lost");
         });
     }
 }

@@ -1,9 +1,10 @@
 //! loom models of the scheduler's protocols, on a real `Sched` that has no threads of its own.
 //!
-//! loom cannot see into the `Injector`, the clock or the kernel. So Gs are published through the
-//! rings, and each model plays the few steps of an M that it is about.
+//! loom cannot control the clock, on which an M's search depends. So each model plays the few steps
+//! of an M that it is about.
 
 mod idle;
+mod procs;
 mod retake;
 mod ring;
 mod shutdown;
@@ -14,14 +15,8 @@ use std::time::Duration;
 
 use super::p::OwnedP;
 use super::{Sched, Unstarted};
+use crate::base::models::bounded;
 use crate::g::{self, Id, Kind, Runnable};
-
-/// Explores the interleavings that need at most `preemptions`, for a model too large to exhaust.
-fn bounded(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
-    builder.check(model);
-}
 
 /// A scheduler that frees its cells when the model ends.
 struct Rig(Arc<Sched>);

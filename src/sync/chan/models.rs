@@ -17,9 +17,7 @@ use super::{SendError, TryRecvError, bounded};
 const PREEMPTIONS: usize = 4;
 
 fn model(scenario: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(PREEMPTIONS);
-    builder.check(scenario);
+    crate::base::models::bounded(PREEMPTIONS, scenario);
 }
 
 fn block_on<F: Future>(future: F) -> F::Output {

@@ -1,26 +1,20 @@
-//! loom models of readiness and of the alarm. The kernel's part is played by the model.
+//! loom models of readiness, of the alarm and of the poller's wait.
+
+pub(super) mod kernel;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Wake, Waker};
+use std::task::{Context, Waker};
 
+use loom::sync::atomic::AtomicBool;
 use loom::thread;
 
 use super::readiness::Readiness;
 use super::{Direction, Interest, Netpoll, Ready};
 use crate::base::clock::{NEVER, Nanos};
+use crate::base::models::Flag;
 use crate::base::wake_all;
 use crate::timer::Timers;
-
-#[derive(Default)]
-struct Flag(AtomicBool);
-
-impl Wake for Flag {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, Relaxed);
-    }
-}
 
 fn deliver(
     readiness: &Arc<Readiness>,
@@ -56,8 +50,7 @@ fn a_waiter_sees_an_event_or_a_close_or_is_woken_by_it() {
         for is_future in [false, true] {
             loom::model(move || {
                 let readiness = Arc::new(Readiness::new(Ready::EMPTY));
-                let flag = Arc::<Flag>::default();
-                let waker = Waker::from(Arc::clone(&flag));
+                let (flag, waker) = Flag::with_waker();
                 let mut cx = Context::from_waker(&waker);
                 let mut wait = std::pin::pin!(readiness.wait(Interest::READABLE));
                 let poller = deliver(&readiness, event);
@@ -66,7 +59,7 @@ fn a_waiter_sees_an_event_or_a_close_or_is_woken_by_it() {
                     false => readiness.poll(&cx, Direction::Read),
                 };
                 poller.join().unwrap();
-                assert!(polled.is_ready() || flag.0.load(Relaxed), "the wake was lost");
+                assert!(polled.is_ready() || flag.is_raised(), "the wake was lost");
             });
         }
     }
@@ -103,4 +96,46 @@ fn the_earlier_of_two_racing_timers_sets_the_alarm() {
         let _timers = arming.map(|arming| arming.join().unwrap());
         assert_eq!(netpoll.alarm.rings_at(), FAR);
     });
+}
+
+/// Here and below, a wait that never ends shows as loom's report of a deadlock.
+#[test]
+fn a_wait_ends_though_another_poll_swallows_its_interrupt() {
+    loom::model(|| {
+        let shared = Arc::new((Netpoll::new().unwrap(), AtomicBool::new(false)));
+        let its_shared = Arc::clone(&shared);
+        let interrupting = thread::spawn(move || {
+            let (netpoll, has_mail) = &*its_shared;
+            has_mail.store(true, Relaxed);
+            netpoll.interrupt();
+            netpoll.poll_now(&mut Vec::new());
+        });
+        let (netpoll, has_mail) = &*shared;
+        netpoll.wait(|| has_mail.load(Relaxed), || NEVER, &mut Vec::new());
+        assert!(has_mail.load(Relaxed));
+        interrupting.join().unwrap();
+    });
+}
+
+#[test]
+fn a_wait_ends_though_another_poll_swallows_the_ring_for_its_timer() {
+    for earlier_alarm in [PAST, FAR, NEVER] {
+        loom::model(move || {
+            let netpoll = Arc::new(Netpoll::new().unwrap());
+            netpoll.alarm.ring_by(earlier_alarm);
+            netpoll.poll_now(&mut Vec::new());
+            let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm), None));
+            let (its_netpoll, its_timers) = (Arc::clone(&netpoll), Arc::clone(&timers));
+            let arming = thread::spawn(move || {
+                let timer = its_timers.arm(PAST, Waker::noop().clone());
+                its_netpoll.poll_now(&mut Vec::new());
+                timer
+            });
+            let mut woken = Vec::new();
+            netpoll.wait(|| false, || timers.earliest(), &mut woken);
+            timers.fire(PAST, &mut woken);
+            assert_eq!(woken.len(), 1);
+            let _timer = arming.join().unwrap();
+        });
+    }
 }

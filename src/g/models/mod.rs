@@ -3,6 +3,8 @@
 //! The run queue here is invisible to loom, so it orders nothing: whatever one thread sees of
 //! another's work on a G, the state word has to carry.
 
+mod dump;
+
 use std::future::poll_fn;
 use std::panic::Location;
 use std::pin::Pin;
@@ -43,7 +45,21 @@ impl Schedule for Rig {
 impl Rig {
     /// Explores `scenario`, and checks each time that every cell came back to the heap.
     fn model(scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static) {
-        loom::model(move || {
+        Self::explore(loom::model::Builder::new(), scenario);
+    }
+
+    /// As `model`, with at most `preemptions`.
+    fn bounded(preemptions: usize, scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static) {
+        let mut builder = loom::model::Builder::new();
+        builder.preemption_bound.get_or_insert(preemptions);
+        Self::explore(builder, scenario);
+    }
+
+    fn explore(
+        builder: loom::model::Builder,
+        scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static,
+    ) {
+        builder.check(move || {
             let new =
                 |this: &Weak<Self>| Self { heap: Heap::new(this.clone()), queue: Mutex::default() };
             let rig = Arc::new_cyclic(new);

@@ -1,0 +1,74 @@
+//! A dump against the Gs that it reads: no record mixes two Gs, and no G is falsely called stuck.
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use futures::FutureExt;
+
+use super::{Rig, run};
+use crate::g::{Id, JoinHandle, Kind, Wait, create, snapshot, wait};
+
+#[test]
+fn a_record_is_of_one_g_though_its_cell_is_reused() {
+    Rig::bounded(3, |rig| {
+        let start = |parent, site, wait| {
+            let waits = poll_fn(move |_| {
+                wait::note(wait, None);
+                Poll::<()>::Pending
+            });
+            let (g, join) = Id::enter(parent, || create(&rig.heap, Kind::Task, waits, site));
+            let (cell, facts) = (g.0.0, (join.id(), Some(parent), site, wait));
+            run(g);
+            (cell, facts, join)
+        };
+        let (cell, old, join) = start(Id::issue(), Location::caller(), Wait::Sleep);
+        let dumping = rig.thread(|rig| snapshot::take(std::slice::from_ref(&rig.heap)));
+        join.cancel_here();
+        drop(join);
+        let (same_cell, new, join) = start(Id::issue(), Location::caller(), Wait::Signal);
+        assert_eq!(cell, same_cell);
+        for task in dumping.join().unwrap() {
+            let (id, parent, site, wait) = if task.id == old.0 { old } else { new };
+            assert_eq!((task.id, task.parent, task.site), (id, parent, site));
+            assert!(task.wait.is_none_or(|found| found == wait));
+        }
+        join.cancel_here();
+    });
+}
+
+#[test]
+fn a_g_that_starts_to_join_its_joiner_but_has_another_waker_is_in_no_cycle() {
+    Rig::bounded(3, |rig| {
+        // The first G waits for its waker, and from then on for the second as well.
+        let (own_waker, joined) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(None)));
+        let (export, import) = (Arc::clone(&own_waker), Arc::clone(&joined));
+        let mut second: Option<JoinHandle<()>> = None;
+        let first = poll_fn(move |cx| {
+            second = second.take().or_else(|| import.lock().unwrap().take());
+            if let Some(second) = &mut second {
+                return second.poll_unpin(cx).map(drop);
+            }
+            let waker = cx.waker().clone();
+            *export.lock().unwrap() = Some(waker);
+            Poll::Pending
+        });
+        let (g, first) = create(&rig.heap, Kind::Task, first, Location::caller());
+        run(g);
+        let (g, mut second) = create(&rig.heap, Kind::Task, first.map(drop), Location::caller());
+        run(g);
+        // The state word then says already that the slot is full, and only the slot changes.
+        assert!(second.poll_unpin(&mut Context::from_waker(Waker::noop())).is_pending());
+        *joined.lock().unwrap() = Some(second);
+
+        let dumping = rig.thread(|rig| snapshot::take(std::slice::from_ref(&rig.heap)));
+        let waker = own_waker.lock().unwrap().take().unwrap();
+        waker.wake_by_ref();
+        rig.run_queued();
+        let stuck: Vec<_> = dumping.join().unwrap().iter().map(|task| task.stuck).collect();
+        assert_eq!(stuck, [None, None]);
+        rig.heap.cancel_all(|| {});
+        rig.run_queued();
+    });
+}
