@@ -1,6 +1,6 @@
 //! What a loom model has in place of the primitives that loom cannot see into.
 //!
-//! Each orders no more than the real one does, or it would hide a fence that its caller lacks.
+//! Each orders as little as it can: a queue behind a mutex would hide a fence that its caller lacks.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};

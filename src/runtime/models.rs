@@ -127,6 +127,8 @@ fn a_paused_clock_waits_for_a_job_and_its_joiner_and_then_jumps() {
         let job = outside(sched, |sched| {
             sched.inject(joiner);
             sched.job_ended();
+            // This may swallow the interrupt.
+            sched.netpoll.poll_now(&mut Vec::new());
         });
         block_on(sched, async {
             let _timer = sched.arm_timer(start + HOUR, own_waker().await);

@@ -27,11 +27,23 @@ fn a_waiter_is_woken_by_the_last_guard_and_sees_the_work_of_all() {
         let (flag, waker) = Flag::with_waker();
         let mut wait = pin!(group.wait());
         let mut is_over = || wait.as_mut().poll(&mut Context::from_waker(&waker)).is_ready();
-        assert!(!group.is_empty() || is_all_done());
         let was_over = is_over() || is_over();
         assert!(!was_over || is_all_done());
         workers.into_iter().for_each(|worker| worker.join().unwrap());
         assert!(was_over || flag.is_raised() && is_over(), "the wake was lost");
+    });
+}
+
+#[test]
+fn a_thread_that_finds_the_group_empty_sees_the_work() {
+    loom::model(|| {
+        let (group, is_done) = (WaitGroup::new(), Arc::new(AtomicBool::new(false)));
+        let (guard, seen) = (group.add(), Arc::clone(&is_done));
+        // On the first thread, loom would never put this look after the drop.
+        let looking = thread::spawn(move || !group.is_empty() || seen.load(Relaxed));
+        is_done.store(true, Relaxed);
+        drop(guard);
+        assert!(looking.join().unwrap());
     });
 }
 
