@@ -50,38 +50,36 @@ impl Cache {
     }
 
     #[inline]
-    fn pop(&mut self, heap: &Arc<Heap>, class: Class) -> FreeCell {
-        if let Some((served, tally)) = &self.heap
-            && Arc::ptr_eq(served, heap)
-            && let Some(cell) = self.lists[class.index()].pop()
-        {
-            tally.count(cell.has_been_used());
-            return cell;
-        }
-        self.refill_and_pop(heap, class)
+    fn pop(&mut self, heap: &Arc<Heap>, class: Class) -> Option<FreeCell> {
+        let (_, tally) = self.heap.as_ref().filter(|(served, _)| Arc::ptr_eq(served, heap))?;
+        self.lists[class.index()].pop().inspect(|cell| tally.count(cell.has_been_used()))
     }
 
-    #[cold]
     fn refill_and_pop(&mut self, heap: &Arc<Heap>, class: Class) -> FreeCell {
         self.bind(heap);
+        self.make_room(class);
         heap.take(class, BATCH[class.index()], &mut self.lists[class.index()]);
-        self.pop(heap, class)
+        self.pop(heap, class).expect("the heap gives at least one cell")
     }
 
+    /// The list for `cell`, if it belongs here.
     #[inline]
-    fn push(&mut self, cell: FreeCell, class: Class) {
-        let list = &mut self.lists[class.index()];
-        list.push(cell);
-        if list.len() >= 2 * BATCH[class.index()] {
-            self.spill(class);
-        }
+    fn list_for(&mut self, cell: &FreeCell) -> Option<(Class, &mut Vec<FreeCell>)> {
+        let page = cell.page();
+        let class = page.get().class.filter(|_| self.serves(&page.get().heap))?;
+        Some((class, self.lists.get_mut(class.index())?))
     }
 
-    /// The older half goes: the newer is more likely in the CPU's cache.
-    #[cold]
-    fn spill(&mut self, class: Class) {
-        let (heap, _) = self.heap.as_ref().expect("a list with cells serves a heap");
-        heap.give_back(self.lists[class.index()].drain(..BATCH[class.index()]));
+    /// A list's capacity is its bound. From a full one the older half goes: the newer is more
+    /// likely in the CPU's cache.
+    fn make_room(&mut self, class: Class) {
+        let (list, batch) = (&mut self.lists[class.index()], BATCH[class.index()]);
+        if list.capacity() == 0 {
+            list.reserve_exact(2 * batch);
+        } else if list.len() == list.capacity() {
+            let (heap, _) = self.heap.as_ref().expect("a list with cells serves a heap");
+            heap.give_back(list.drain(..batch));
+        }
     }
 
     fn flush(&mut self) {
@@ -98,40 +96,51 @@ impl Drop for Cache {
     }
 }
 
+/// `None` from a thread-local's destructor, after the cache's own has run.
+#[inline(always)]
+fn with_cache<R>(action: impl FnOnce(&mut Cache) -> Option<R>) -> Option<R> {
+    CACHE.try_with(|cache| action(&mut cache.borrow_mut())).ok().flatten()
+}
+
+#[inline]
 pub(super) fn allocate(heap: &Arc<Heap>, class: Class) -> FreeCell {
-    CACHE
-        .try_with(|cache| cache.borrow_mut().pop(heap, class))
-        .unwrap_or_else(|_| allocate_uncached(heap, class))
+    with_cache(|cache| cache.pop(heap, class)).unwrap_or_else(|| allocate_from_heap(heap, class))
 }
 
-/// For a spawn from a thread-local's destructor, after the cache's own has run.
 #[cold]
-fn allocate_uncached(heap: &Arc<Heap>, class: Class) -> FreeCell {
-    let mut passing = Cache::EMPTY;
-    passing.pop(heap, class)
+fn allocate_from_heap(heap: &Arc<Heap>, class: Class) -> FreeCell {
+    with_cache(|cache| Some(cache.refill_and_pop(heap, class))).unwrap_or_else(|| {
+        let mut passing = Cache::EMPTY;
+        passing.refill_and_pop(heap, class)
+    })
 }
 
+#[inline]
 pub(super) fn recycle(cell: FreeCell) {
-    let page = cell.page();
-    // A destroyed cache keeps nothing.
     let mut cell = Some(cell);
-    let _ = CACHE.try_with(|cache| {
-        let mut cache = cache.borrow_mut();
-        if let Some(class) = page.get().class
-            && cache.serves(&page.get().heap)
-            && let Some(cell) = cell.take()
-        {
-            cache.push(cell, class);
+    with_cache(|cache| {
+        let (_, list) = cache.list_for(cell.as_ref()?)?;
+        if list.len() < list.capacity() {
+            list.push(cell.take()?);
         }
+        Some(())
     });
     if let Some(cell) = cell {
-        recycle_uncached(cell);
+        recycle_without_room(cell);
     }
 }
 
 #[cold]
-fn recycle_uncached(cell: FreeCell) {
-    Arc::clone(&cell.page().get().heap).give_back([cell]);
+fn recycle_without_room(cell: FreeCell) {
+    let has_list = with_cache(|cache| {
+        let (class, _) = cache.list_for(&cell)?;
+        cache.make_room(class);
+        Some(())
+    });
+    match has_list {
+        Some(()) => recycle(cell),
+        None => Arc::clone(&cell.page().get().heap).give_back([cell]),
+    }
 }
 
 /// Makes the calling thread keep the cells of `heap` that it frees. Spawning does so too.
@@ -141,11 +150,5 @@ pub(crate) fn bind_thread_cache(heap: &Arc<Heap>) {
 
 /// Gives back the calling thread's cells, if they are from `heap`.
 pub(crate) fn flush_thread_cache(heap: &Arc<Heap>) {
-    // A destroyed cache has flushed itself.
-    let _ = CACHE.try_with(|cache| {
-        let mut cache = cache.borrow_mut();
-        if cache.serves(heap) {
-            cache.flush();
-        }
-    });
+    with_cache(|cache| cache.serves(heap).then(|| cache.flush()));
 }

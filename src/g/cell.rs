@@ -89,7 +89,7 @@ impl Header {
 
     #[inline]
     pub(super) fn site(&self) -> &'static Location<'static> {
-        self.site.get().expect("a G has a spawn site")
+        self.site.get()
     }
 
     #[inline]
@@ -144,6 +144,15 @@ unsafe fn with_stage<S, R>(cell: NonNull<Header>, access: impl FnOnce(*mut S) ->
 pub(super) unsafe fn take_outcome<T>(cell: NonNull<Header>) -> Option<Outcome<T>> {
     // SAFETY: the caller's promise.
     unsafe { with_stage(cell, |outcome: *mut Option<Outcome<T>>| (*outcome).take()) }
+}
+
+/// # Safety
+///
+/// As for `take_outcome`.
+#[inline]
+pub(super) unsafe fn has_outcome<T>(cell: NonNull<Header>) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { with_stage(cell, |outcome: *mut Option<Outcome<T>>| (*outcome).is_some()) }
 }
 
 /// Drops the outcome, if it is still there, as its task. Never unwinds.

@@ -10,19 +10,28 @@ use crate::base::sync::per_thread;
 
 /// One in this many is timed, which makes two clock reads cost under half a nanosecond each time.
 /// It is prime, so that it does not fall into step with a program's own period.
-const SAMPLING: u32 = 127;
+const SAMPLING: i32 = 127;
 
 /// Bucket `n` is for delays up to 2ⁿ µs, and the last for all the rest.
 const BUCKETS: usize = 25;
 
 per_thread! {
-    static UNTIL_SAMPLE: Cell<u32> = Cell::new(0);
+    static UNTIL_SAMPLE: Cell<i32> = Cell::new(0);
 }
 
 /// Whether to time the G that this thread is making runnable.
 #[inline]
 pub(super) fn is_sampled() -> bool {
-    UNTIL_SAMPLE.with(|left| left.replace(left.get().checked_sub(1).unwrap_or(SAMPLING - 1)) == 0)
+    UNTIL_SAMPLE.with(|left| {
+        left.set(left.get() - 1);
+        left.get() < 0 && restart_count()
+    })
+}
+
+#[cold]
+fn restart_count() -> bool {
+    UNTIL_SAMPLE.with(|left| left.set(SAMPLING - 1));
+    true
 }
 
 #[derive(Default)]

@@ -134,6 +134,23 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
+        // SAFETY: once the G is dead the outcome is this handle's, which is not used again.
+        unsafe {
+            if self.is_finished() && !cell::has_outcome::<T>(self.g.0) {
+                self.g.release(Reference::JoinHandle);
+            } else if !self.g.header().state.try_detach() {
+                self.clear_and_detach();
+            }
+        }
+    }
+}
+
+impl<T> JoinHandle<T> {
+    /// # Safety
+    ///
+    /// The handle is not used again.
+    #[inline(never)]
+    unsafe fn clear_and_detach(&mut self) {
         loop {
             match self.g.header().state.detach() {
                 Detach::Done => return,

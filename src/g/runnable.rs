@@ -118,11 +118,11 @@ impl RawG {
     /// # Safety
     ///
     /// A transition of this cell's state has just given the caller `duty`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn discharge(self, duty: Duty) {
         match duty {
             Duty::None => {}
-            Duty::Enqueue => Runnable::sampled(self).schedule(),
+            Duty::Enqueue => Runnable::enqueue(self),
             // SAFETY: the last user of the stage and of the waker slot emptied it.
             Duty::Recycle => cache::recycle(unsafe { FreeCell::new(self.0) }),
         }
@@ -180,7 +180,7 @@ impl RawG {
     /// # Safety
     ///
     /// The caller is the runner, has stored the outcome, and stops being the runner.
-    #[inline]
+    #[inline(always)]
     unsafe fn finish(self, polled: Polled) -> Option<Runnable> {
         match self.header().state.finish() {
             AfterFinish::Left => {}
@@ -276,6 +276,11 @@ impl Runnable {
         Arc::as_ptr(self.0.heap()) == heap
     }
 
+    #[inline(never)]
+    fn enqueue(g: RawG) {
+        Self::sampled(g).schedule();
+    }
+
     #[inline]
     fn schedule(self) {
         if let Err(g) = (self.0.heap().schedule_here)(self)
@@ -303,28 +308,31 @@ impl Runnable {
     #[inline(always)]
     pub(crate) fn run(self) -> Next {
         let Some(g) = self.begin() else { return Next::Nothing };
-        g.header().id().enter(|| {
-            if let Some(queued_at) = g.header().wait_word().queue_time() {
-                g.heap().delays.record(queued_at);
-            }
-            wait::reset();
-            let waker = waker::borrowed(g);
-            let mut cx = Context::from_waker(&waker);
-            // SAFETY: this thread is the runner, up to the one call that ends each path.
-            unsafe {
-                let polled = budget::fresh(|| (g.header().vtable().poll)(g.0, &mut cx));
-                if polled != Polled::Pending {
-                    return g.finish(polled).map_or(Next::Nothing, Next::Joiner);
+        g.header().id().enter(
+            #[inline(always)]
+            || {
+                if let Some(queued_at) = g.header().wait_word().queue_time() {
+                    g.heap().delays.record(queued_at);
                 }
-                g.header().set_wait_word(Word::noted());
-                match g.header().state.end_poll(woke_itself()) {
-                    AfterPoll::Park => {}
-                    AfterPoll::Requeue => return Next::Itself(Runnable::requeued(g)),
-                    AfterPoll::Cancel => g.cancel(Ending::Cancelled),
+                wait::reset();
+                let waker = waker::borrowed(g);
+                let mut cx = Context::from_waker(&waker);
+                // SAFETY: this thread is the runner, up to the one call that ends each path.
+                unsafe {
+                    let polled = budget::fresh(|| (g.header().vtable().poll)(g.0, &mut cx));
+                    if polled != Polled::Pending {
+                        return g.finish(polled).map_or(Next::Nothing, Next::Joiner);
+                    }
+                    g.header().set_wait_word(Word::noted());
+                    match g.header().state.end_poll(woke_itself()) {
+                        AfterPoll::Park => {}
+                        AfterPoll::Requeue => return Next::Itself(Runnable::requeued(g)),
+                        AfterPoll::Cancel => g.cancel(Ending::Cancelled),
+                    }
                 }
-            }
-            Next::Nothing
-        })
+                Next::Nothing
+            },
+        )
     }
 
     /// Ends a job that no thread can run. Its destructors run here.

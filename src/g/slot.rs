@@ -95,14 +95,20 @@ impl Drop for RunnableCell {
 }
 
 /// A source location that any thread may read while it changes.
-#[derive(Default)]
 pub(crate) struct SiteSlot(AtomicPtr<Location<'static>>);
+
+impl Default for SiteSlot {
+    /// It starts with a location that means nothing, so that no read has to check for one.
+    fn default() -> Self {
+        Self(AtomicPtr::new(ptr::from_ref(Location::caller()).cast_mut()))
+    }
+}
 
 impl SiteSlot {
     #[inline]
-    pub(crate) fn get(&self) -> Option<Site> {
-        // SAFETY: it is null, or came from a `&'static`.
-        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    pub(crate) fn get(&self) -> Site {
+        // SAFETY: it came from a `&'static`.
+        unsafe { &*self.0.load(Ordering::Acquire) }
     }
 
     #[inline]

@@ -138,6 +138,14 @@ impl State {
         }
     }
 
+    /// One try at a transition's usual case, in a third of the instructions that `update` takes.
+    #[inline(always)]
+    fn flip_if(&self, mask: u64, expected: u64, flipped: u64) -> bool {
+        let word = self.0.load(Relaxed);
+        word & mask == expected
+            && self.0.compare_exchange(word, word ^ flipped, AcqRel, Relaxed).is_ok()
+    }
+
     #[inline]
     pub(super) fn wake_by_ref(&self) -> Duty {
         self.wake_releasing(0)
@@ -166,6 +174,14 @@ impl State {
     /// Spends the `Runnable`.
     #[inline]
     pub(super) fn begin_poll(&self) -> BeforePoll {
+        if self.flip_if(DEAD | RUNNING | ABORTED, 0, QUEUED | RUNNING) {
+            return BeforePoll::Poll;
+        }
+        self.begin_unusual_poll()
+    }
+
+    #[cold]
+    fn begin_unusual_poll(&self) -> BeforePoll {
         self.update(|word| {
             debug_assert!(word & QUEUED != 0);
             let word = word - QUEUED;
@@ -182,6 +198,15 @@ impl State {
     /// Ends a poll that returned `Pending`.
     #[inline]
     pub(super) fn end_poll(&self, woke_itself: bool) -> AfterPoll {
+        match woke_itself {
+            true if self.flip_if(ABORTED | WOKEN, 0, RUNNING | QUEUED) => AfterPoll::Requeue,
+            false if self.flip_if(ABORTED | WOKEN, 0, RUNNING) => AfterPoll::Park,
+            _ => self.end_unusual_poll(woke_itself),
+        }
+    }
+
+    #[cold]
+    fn end_unusual_poll(&self, woke_itself: bool) -> AfterPoll {
         self.update(|word| {
             debug_assert!(word & (RUNNING | QUEUED | DEAD) == RUNNING);
             if word & ABORTED != 0 {
@@ -197,6 +222,9 @@ impl State {
     /// Publishes the outcome that the runner has stored.
     #[inline]
     pub(super) fn finish(&self) -> AfterFinish {
+        if self.flip_if(JOIN_HANDLE | JOIN_WAKER, JOIN_HANDLE, RUNNING | DEAD) {
+            return AfterFinish::Left;
+        }
         self.update(|word| {
             debug_assert!(word & (RUNNING | DEAD) == RUNNING);
             if word & JOIN_HANDLE == 0 {
@@ -266,8 +294,13 @@ impl State {
         })
     }
 
-    /// Gives up the `JoinHandle`, if it has nothing to clear away first.
+    /// Gives up a `JoinHandle` that was never polled, unless the G has ended.
     #[inline]
+    pub(super) fn try_detach(&self) -> bool {
+        self.flip_if(DEAD | JOIN_WAKER, 0, JOIN_HANDLE)
+    }
+
+    /// Gives up the `JoinHandle`, if it has nothing to clear away first.
     pub(super) fn detach(&self) -> Detach {
         self.update(|word| match word {
             _ if word & DEAD != 0 => (None, Detach::DropOutcome),

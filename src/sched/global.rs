@@ -5,7 +5,7 @@
 //! lock, allocates nothing, and can still be taken apart one G at a time. Kept apart, a wake from
 //! outside never queues behind a million spilled Gs.
 
-use std::collections::VecDeque;
+use std::collections::vec_deque::{Drain, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_deque::{Steal, Worker};
@@ -87,23 +87,26 @@ impl GlobalQueue {
         self.spilled.len.store(queue.len(), Relaxed);
     }
 
-    /// Gives up to `limit` spilled Gs to `take`, oldest first, under the lock.
-    pub(super) fn take_spilled(&self, limit: usize, take: impl FnMut(Runnable)) {
+    /// Gives up to `limit` spilled Gs to `take`, oldest first, under the lock. Tells whether there
+    /// were any.
+    pub(super) fn take_spilled(&self, limit: usize, take: impl FnOnce(Drain<Runnable>)) -> bool {
         if self.spilled_len() == 0 {
-            return;
+            return false;
         }
         let mut queue = self.spilled.queue.lock();
         let count = limit.min(queue.len());
-        queue.drain(..count).for_each(take);
+        take(queue.drain(..count));
         self.spilled.len.store(queue.len(), Relaxed);
         if queue.capacity() > KEPT_CAPACITY.max(8 * queue.len()) {
             let smaller = queue.capacity() / 4;
             queue.shrink_to(smaller);
         }
+        count > 0
     }
 
+    #[cold]
     pub(super) fn clear(&self) {
         while self.pop_injected().is_some() {}
-        self.take_spilled(usize::MAX, drop);
+        self.take_spilled(usize::MAX, |gs| drop(gs));
     }
 }

@@ -44,7 +44,7 @@ impl M<'_> {
         while !self.sched.is_closed() {
             p = match self.search.find_work(&mut p, &mut self.woken) {
                 Some(work) if trace::is_on() => self.trace(p, work).or_else(|| self.find_p())?,
-                Some(Work::Poll(g)) => self.poll(p, g).or_else(|| self.find_p())?,
+                Some(Work::Poll(g)) => self.poll_run(p, g).or_else(|| self.find_p())?,
                 Some(Work::Wake) => self.wake(p).or_else(|| self.find_p())?,
                 None => self.give_up(p)?,
             };
@@ -68,11 +68,27 @@ impl M<'_> {
         }
     }
 
+    /// Polls `g`, and the P's own Gs after it for as long as that is all there is to do. This is
+    /// the hot loop, kept apart so that it has the registers to itself.
+    #[inline(never)]
+    fn poll_run(&mut self, mut p: OwnedP, mut g: Runnable) -> Option<OwnedP> {
+        loop {
+            p = self.poll(p, g)?;
+            if self.sched.is_closed() || trace::is_on() {
+                return Some(p);
+            }
+            let Some(next) = self.search.routine_work(&mut p) else { return Some(p) };
+            g = next;
+        }
+    }
+
     /// `None` if the P was lost meanwhile.
     #[inline(always)]
     fn poll(&mut self, p: OwnedP, g: Runnable) -> Option<OwnedP> {
         p.shared().counters.polls.add(1);
-        let (mut p, next) = seat::lend(self.sched, p.lend(Some(g.label())), || g.run());
+        seat::lend(p.lend(Some(g.label())));
+        let next = g.run();
+        let mut p = seat::reclaim(self.sched);
         match (next, &mut p) {
             (Next::Nothing, _) => {}
             // A G that was awaited straight after its spawn is like a call, and this is its return.
@@ -101,7 +117,9 @@ impl M<'_> {
 
     /// Wakers are user code too, so the P is lent as for a poll.
     fn wake(&mut self, p: OwnedP) -> Option<OwnedP> {
-        seat::lend(self.sched, p.lend(None), || wake_all(&mut self.woken)).0
+        seat::lend(p.lend(None));
+        wake_all(&mut self.woken);
+        seat::reclaim(self.sched)
     }
 
     #[cold]

@@ -218,22 +218,27 @@ impl Sched {
     }
 
     /// Queues a new G. `false` if the runtime is closed, and the caller has to cancel it.
+    #[inline]
     pub(crate) fn admit(&self, g: Runnable) -> bool {
         // Each path has a fence, which also pairs with the one in `reap`.
         match seat::push_next(self, g) {
             Ok(false) => fence(SeqCst),
             Ok(true) => self.notify(),
-            Err(g) if self.is_solo() => match solo::schedule(g) {
-                Ok(()) => fence(SeqCst),
-                Err(g) => self.inject(g),
-            },
-            Err(g) => self.inject(g),
+            Err(g) => self.admit_without_p(g),
         }
         if self.is_closed() {
             self.global.clear();
             return false;
         }
         true
+    }
+
+    #[inline(never)]
+    fn admit_without_p(&self, g: Runnable) {
+        match if self.is_solo() { solo::schedule(g) } else { Err(g) } {
+            Ok(()) => fence(SeqCst),
+            Err(g) => self.inject(g),
+        }
     }
 
     /// Arms a timer on this thread's P. Gives the waker back if the runtime has shut down.

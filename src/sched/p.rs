@@ -10,6 +10,7 @@
 //!
 //! [`OwnedP`] is the proof of having won, and the only way to push.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -97,8 +98,7 @@ impl P {
             loan: LoanId { p: self.index, tick: word & !LENT },
             is_lent: word & LENT != 0,
             running: Id::from_bits(self.running.load(Relaxed))
-                .zip(self.site.get())
-                .map(|(id, site)| Label { id, site }),
+                .map(|id| Label { id, site: self.site.get() }),
             thread: ThreadProbe::from_bits(self.thread.load(Relaxed)),
         }
     }
@@ -155,8 +155,12 @@ impl OwnedP {
     }
 
     #[inline]
+    pub(super) fn is_nudged(&self) -> bool {
+        self.p.nudged.load(Relaxed)
+    }
+
     pub(super) fn take_nudge(&mut self) -> bool {
-        let nudged = self.p.nudged.load(Relaxed);
+        let nudged = self.is_nudged();
         if nudged {
             self.p.nudged.store(false, Relaxed);
         }
@@ -180,6 +184,14 @@ impl OwnedP {
     pub(super) fn try_push_back(&mut self, g: Runnable) -> Result<(), Runnable> {
         // SAFETY: owning the P is owning its ring.
         unsafe { self.p.ring.push(g) }
+    }
+
+    /// # Panics
+    ///
+    /// Unless the ring has room for all of them.
+    pub(super) fn extend(&mut self, gs: impl ExactSizeIterator<Item = Runnable>) {
+        // SAFETY: as above.
+        unsafe { self.p.ring.extend(gs) }
     }
 
     #[cold]
@@ -213,12 +225,15 @@ impl OwnedP {
             self.p.site.set(g.site);
         }
         self.p.word.store(self.tick | LENT, Release);
-        LentP(self)
+        LentP(ManuallyDrop::new(self))
     }
 }
 
 /// A P that sysmon may have retaken by now.
-pub(super) struct LentP(OwnedP);
+///
+/// It has no destructor, which every push would have to keep ready. `reclaim` ends it.
+#[must_use]
+pub(super) struct LentP(ManuallyDrop<OwnedP>);
 
 impl LentP {
     pub(super) fn loan(&self) -> LoanId {
@@ -249,6 +264,11 @@ impl LentP {
     /// Ends the loan, or names it if the P was retaken.
     #[inline]
     pub(super) fn reclaim(self) -> Result<OwnedP, LoanId> {
-        if self.0.p.end_loan(self.0.tick) { Ok(self.0) } else { Err(self.loan()) }
+        if self.0.p.end_loan(self.0.tick) {
+            return Ok(ManuallyDrop::into_inner(self.0));
+        }
+        let loan = self.loan();
+        drop(ManuallyDrop::into_inner(self.0));
+        Err(loan)
     }
 }

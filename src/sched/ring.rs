@@ -65,6 +65,21 @@ impl Ring {
         Ok(())
     }
 
+    /// Pushes a batch with one move of the tail.
+    ///
+    /// # Safety
+    ///
+    /// The caller owns the ring.
+    pub(super) unsafe fn extend(&self, gs: impl ExactSizeIterator<Item = Runnable>) {
+        let (mut tail, count) = (self.tail.load(Relaxed), gs.len());
+        assert!((tail - self.head.load(Acquire)) as usize + count <= CAPACITY, "the batch fits");
+        for g in gs.take(count) {
+            self.slot(tail).write(g.into());
+            tail += 1;
+        }
+        self.tail.store(tail, Release);
+    }
+
     #[inline]
     pub(super) fn pop(&self) -> Option<Runnable> {
         loop {

@@ -52,6 +52,8 @@ pub(super) struct Search<'s> {
     is_spinning: bool,
     polls: u32,
     next_checkup: u32,
+    /// The count of polls up to which `find_work` has nothing to add to `pop_local`.
+    routine_until: u32,
     turns: Turns,
     /// The last G came from a turn.
     owes_ring: bool,
@@ -69,6 +71,7 @@ impl<'s> Search<'s> {
             is_spinning: false,
             polls: 0,
             next_checkup: 0,
+            routine_until: 0,
             turns: Turns::default(),
             owes_ring: false,
             lifo_run: 0,
@@ -80,6 +83,7 @@ impl<'s> Search<'s> {
     /// too, so the global queue goes first.
     pub(super) fn restart(&mut self, p: &OwnedP, is_spinning: bool) {
         self.is_spinning = is_spinning;
+        self.routine_until = self.polls;
         self.turns = if p.shared().queued() > 0 { TURNS_PER_NUDGE } else { Turns::default() };
     }
 
@@ -94,17 +98,28 @@ impl<'s> Search<'s> {
     }
 
     /// `None` if the M should give up its P.
-    #[inline]
     pub(super) fn find_work(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         let work = self.choose(p, woken)?;
         self.polls = self.polls.wrapping_add(1);
         if self.is_spinning || self.pace.is_waiting() {
             self.end_search(p);
         }
+        let is_routine = self.turns == Turns::default() && !self.owes_ring;
+        self.routine_until = if is_routine { self.next_checkup } else { self.polls };
         Some(work)
     }
 
+    /// What `find_work` would give, if that is a G of the P's own and nothing else is due.
     #[inline]
+    pub(super) fn routine_work(&mut self, p: &mut OwnedP) -> Option<Runnable> {
+        if self.polls == self.routine_until || p.is_nudged() {
+            return None;
+        }
+        let g = self.pop_local(p)?;
+        self.polls = self.polls.wrapping_add(1);
+        Some(g)
+    }
+
     fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         if p.take_nudge() {
             self.checkup(p, TURNS_PER_NUDGE, woken)?;
@@ -172,7 +187,7 @@ impl<'s> Search<'s> {
             turns.injected = if g.is_some() { turns.injected - 1 } else { 0 };
         }
         if g.is_none() && turns.spilled > 0 && !self.owes_ring {
-            global.take_spilled(1, |spilled| g = Some(spilled));
+            global.take_spilled(1, |mut spilled| g = spilled.next());
             turns.spilled = if g.is_some() { turns.spilled - 1 } else { 0 };
         }
         g
@@ -248,12 +263,7 @@ impl<'s> Search<'s> {
 
     /// Moves some of the global queue to the P's empty ring.
     fn take_global(&mut self, p: &mut OwnedP) -> bool {
-        let mut taken = self.take_injected(p);
-        self.sched.global.take_spilled(HALF, |g| {
-            assert!(p.try_push_back(g).is_ok(), "two halves fit in an empty ring");
-            taken = true;
-        });
-        taken
+        self.take_injected(p) | self.sched.global.take_spilled(HALF, |gs| p.extend(gs))
     }
 
     /// Moves a batch of Gs from outside to the P's ring, which is at most half full.

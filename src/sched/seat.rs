@@ -1,7 +1,7 @@
 //! How user code on an M reaches that M's P: to wake, to spawn, to arm a timer, or to give it up.
 
 use std::cell::{Cell, RefCell};
-use std::mem::{self, ManuallyDrop};
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ thread_local! {
 
 struct Seat {
     sched: RefCell<Option<Arc<Sched>>>,
+    /// The same, to compare without a borrow.
+    address: Cell<*const Sched>,
     /// The P, while user code runs with one.
     lent: Cell<Option<LentP>>,
     /// The loan that `block_in_place` ended, until the poll has a P again or is over.
@@ -29,15 +31,20 @@ impl Seat {
     #[expect(clippy::declare_interior_mutable_const, reason = "it only initialises `SEAT`")]
     const VACANT: Self = Self {
         sched: RefCell::new(None),
+        address: Cell::new(ptr::null()),
         lent: Cell::new(None),
         given_up: Cell::new(None),
         is_blocking: Cell::new(false),
     };
 
+    fn assign(&self, sched: Option<Arc<Sched>>) {
+        self.address.set(sched.as_ref().map_or(ptr::null(), Arc::as_ptr));
+        self.sched.replace(sched);
+    }
+
     #[inline]
     fn put(&self, p: LentP) {
-        // The cell is empty. Forgetting spares the hot paths a drop check.
-        mem::forget(self.lent.replace(Some(p)));
+        self.lent.set(Some(p));
     }
 
     /// `action` runs no user code, which would find the seat without its P.
@@ -55,7 +62,7 @@ impl Seat {
 
     #[inline]
     fn is_of(&self, sched: &Sched) -> bool {
-        self.sched.borrow().as_deref().is_some_and(|own| ptr::eq(own, sched))
+        ptr::eq(self.address.get(), sched)
     }
 
     #[inline]
@@ -105,29 +112,25 @@ fn with_seat<R>(action: impl FnOnce(&Seat) -> R) -> R {
 
 /// Makes the calling thread an M of `sched` while `run` runs.
 pub(super) fn occupy(sched: &Arc<Sched>, run: impl FnOnce()) {
-    with_seat(|seat| seat.sched.replace(Some(Arc::clone(sched))));
+    with_seat(|seat| seat.assign(Some(Arc::clone(sched))));
     run();
-    with_seat(|seat| seat.sched.take());
+    with_seat(|seat| seat.assign(None));
 }
 
-/// Runs user code that does not unwind, with `p` lent to it. Gives back the P that the thread has
-/// afterwards, which may be another or none.
+/// Lets the user code that runs from here to `reclaim` use `p`. That code must not unwind.
 #[inline(always)]
-pub(super) fn lend<R>(
-    sched: &Sched,
-    p: LentP,
-    user_code: impl FnOnce() -> R,
-) -> (Option<OwnedP>, R) {
+pub(super) fn lend(p: LentP) {
     with_seat(|seat| seat.put(p));
-    let result = user_code();
-    let p = match with_seat(|seat| seat.lent.take()) {
-        Some(p) => p.reclaim().map_err(|loan| sched.strays.remove(loan)).ok(),
-        None => {
-            with_seat(|seat| seat.given_up.set(None));
-            None
-        }
+}
+
+/// Gives back the P that the thread has after `lend`, which may be another or none.
+#[inline(always)]
+pub(super) fn reclaim(sched: &Sched) -> Option<OwnedP> {
+    let Some(p) = with_seat(|seat| seat.lent.take()) else {
+        with_seat(|seat| seat.given_up.set(None));
+        return None;
     };
-    (p, result)
+    p.reclaim().map_err(|loan| sched.strays.remove(loan)).ok()
 }
 
 /// As [`OwnedP::push_next`], if this thread has a P of `sched`.

@@ -53,7 +53,7 @@ impl Rig {
             taken.extend(p.take_next().into_iter().chain(std::iter::from_fn(|| p.pop())));
         }
         taken.extend(std::iter::from_fn(|| self.global.pop_injected()));
-        self.global.take_spilled(usize::MAX, |g| taken.push(g));
+        self.global.take_spilled(usize::MAX, |gs| taken.extend(gs));
         let mut found: Vec<_> = taken.iter().map(|g| g.label().id).collect();
         found.sort();
         if found != made {

@@ -18,7 +18,11 @@ fn a_g_spawned_during_shutdown_is_cancelled_by_one_side() {
         let (g, join) = g::create(&rig.heap, Kind::Task, async {}, Location::caller());
         let mut is_admitted = false;
         // Into an empty LIFO slot, the one way that has no fence of `notify`'s.
-        seat::occupy(&rig, || is_admitted = seat::lend(&rig, p.lend(None), || rig.admit(g)).1);
+        seat::occupy(&rig, || {
+            seat::lend(p.lend(None));
+            is_admitted = rig.admit(g);
+            seat::reclaim(&rig);
+        });
         closing.join().unwrap();
         assert!(!is_admitted || join.is_finished(), "nobody will run or cancel the G");
     });
