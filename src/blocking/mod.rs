@@ -10,15 +10,20 @@ mod models;
 
 use std::collections::VecDeque;
 use std::io;
-
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Weak};
+use std::task::{Wake, Waker};
 use std::time::Instant;
 
+use crate::base::clock::{self, Nanos};
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
 use crate::g::{self, Next, Runnable};
 use crate::sched::{Role, Sched};
+use crate::timer::Timer;
+
+/// How long after the OS has refused a thread the pool asks again.
+const RETRY_AFTER: Nanos = 10_000_000;
 
 pub(crate) struct Pool {
     sched: Arc<Sched>,
@@ -33,7 +38,18 @@ struct State {
     sleepers: Vec<Arc<Sleeper>>,
     threads: usize,
     is_one_on_its_way: bool,
+    retry: Option<Timer>,
     closed: bool,
+}
+
+struct Retry(Weak<Pool>);
+
+impl Wake for Retry {
+    fn wake(self: Arc<Self>) {
+        if let Some(pool) = self.0.upgrade() {
+            pool.send_thread(pool.state.lock());
+        }
+    }
 }
 
 struct Sleeper {
@@ -86,8 +102,9 @@ impl Pool {
         }
     }
 
-    /// The jobs wait for the threads there are, as at the cap. With none, they fail.
-    fn thread_refused(&self, cause: &io::Error) {
+    /// With no thread at all the jobs fail. Else they wait, but the running ones may be waiting for
+    /// them, so the pool asks again.
+    fn thread_refused(self: &Arc<Self>, cause: &io::Error) {
         let mut state = self.state.lock();
         state.threads -= 1;
         if let Some(sleeper) = state.sleepers.pop() {
@@ -102,6 +119,12 @@ impl Pool {
                 job.fail(io::Error::new(cause.kind(), cause.to_string()));
                 self.sched.job_ended();
             }
+        } else {
+            drop(state);
+            let retry = Waker::from(Arc::new(Retry(Arc::downgrade(self))));
+            let timer = self.sched.arm_timer(clock::now() + RETRY_AFTER, retry).ok();
+            let earlier = std::mem::replace(&mut self.state.lock().retry, timer);
+            drop(earlier);
         }
     }
 

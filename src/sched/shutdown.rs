@@ -164,7 +164,7 @@ impl Sched {
         running.tasks.retain(|task| matches!(task.status, Status::Running | Status::Syscall));
         let mut report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for ");
         report += &match running.tasks.len() {
-            0 => "a thread hook, a callback or a waker that has not returned\n".to_owned(),
+            0 => "a thread hook, a callback, a waker or a thread-local's destructor\n".to_owned(),
             _ => format!("these:\n{running}"),
         };
         // A closed stderr must not turn a slow shutdown into a panic.

@@ -19,6 +19,10 @@ pub(crate) type Enter = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 thread_local! {
     /// The address of the `Threads` that started this thread.
     static STARTED_BY: Cell<usize> = const { Cell::new(0) };
+
+    /// Set before any other, so it is dropped last: a user's thread-local whose destructor blocks
+    /// is then waited for like any other code, and not in a `join` that has no timeout.
+    static MEMBERSHIP: Cell<Option<Membership>> = const { Cell::new(None) };
 }
 
 /// What users may say about the threads.
@@ -78,8 +82,22 @@ struct State {
     running: Slab<JoinHandle<()>>,
     /// Running threads that shutdown does not wait for.
     excused: usize,
-    /// Each thread that ends joins the one before, so only the last is left to join.
-    last_ended: Option<JoinHandle<()>>,
+    /// Each thread that ends joins those before it, so few are left to join.
+    ended: Vec<JoinHandle<()>>,
+}
+
+/// A thread's place among the running ones.
+struct Membership(Arc<Threads>, usize);
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        let Self(threads, key) = self;
+        let mut state = threads.state.lock();
+        let own = state.running.remove(*key);
+        state.ended.push(own);
+        drop(state);
+        threads.fewer.notify_all();
+    }
 }
 
 impl Threads {
@@ -114,9 +132,10 @@ impl Threads {
         let (threads, key) = (Arc::clone(self), entry.key());
         entry.insert(builder.spawn(move || {
             STARTED_BY.set(Arc::as_ptr(&threads).addr());
+            MEMBERSHIP.set(Some(Membership(Arc::clone(&threads), key)));
             run_with_hooks(&setup, role, body);
             contain(|| drop(setup));
-            threads.end(key);
+            threads.join_ended();
         })?);
         Ok(())
     }
@@ -131,15 +150,6 @@ impl Threads {
 
     pub(super) fn park_hooks(&self) -> ParkHooks {
         self.state.lock().setup.as_ref().map(|setup| setup.0.parking.clone()).unwrap_or_default()
-    }
-
-    fn end(&self, key: usize) {
-        let mut state = self.state.lock();
-        let own = state.running.remove(key);
-        let previous = state.last_ended.replace(own);
-        drop(state);
-        self.fewer.notify_all();
-        join(previous);
     }
 
     pub(super) fn count(&self) -> usize {
@@ -181,8 +191,9 @@ impl Threads {
 
     /// Joins the threads that have ended.
     pub(super) fn join_ended(&self) {
-        let last = self.state.lock().last_ended.take();
-        join(last);
+        let ended = std::mem::take(&mut self.state.lock().ended);
+        // Their bodies cannot unwind.
+        ended.into_iter().for_each(|thread| drop(thread.join()));
     }
 }
 
@@ -203,11 +214,4 @@ fn run_with_hooks((options, enter): &(ThreadOptions, Enter), role: Role, body: i
         }
         call(&options.on_stop);
     });
-}
-
-fn join(thread: Option<JoinHandle<()>>) {
-    if let Some(thread) = thread {
-        // Its body cannot unwind.
-        let _ = thread.join();
-    }
 }

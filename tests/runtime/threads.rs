@@ -7,6 +7,7 @@ use gpm::runtime::{Handle, Runtime};
 use gpm::task::{Status, block_in_place, spawn_blocking};
 use gpm::time::sleep;
 use rlimit::Resource;
+use std::any::Any;
 use std::cell::Cell;
 use std::hint::black_box;
 use std::thread;
@@ -185,6 +186,21 @@ fn hooks_bracket_all_user_code_on_each_thread() {
     });
 }
 
+#[test]
+fn a_thread_local_that_blocks_in_its_destructor_does_not_outlast_shutdown_timeout() {
+    thread_local!(static LOCAL: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) });
+    watched(|| {
+        let (rt, gate) = (runtime(1), Gate::default());
+        let task = rt.spawn(with(&gate, async |gate| {
+            LOCAL.set(Some(Box::new(on_drop(move || gate.sleep()))));
+        }));
+        rt.block_on(task).unwrap();
+        rt.shutdown_timeout(ms(500));
+        gate.arrivals().wait_for(1);
+        gate.open();
+    });
+}
+
 const HUGE_STACK: usize = 1 << 30;
 
 /// Leaves address space for only `threads` more huge stacks, until the guard is dropped. Unlike a
@@ -240,6 +256,22 @@ fn jobs_queue_if_the_os_refuses_the_pool_more_threads() {
         assert_eq!(gate.arrivals().get(), 1);
         gate.open();
         rt.block_on(try_join_all(jobs)).unwrap();
+    });
+}
+
+#[test]
+fn a_job_gets_its_thread_once_the_os_allows_one() {
+    isolated(|| {
+        let rt = runtime_with_huge_stacks();
+        let limit = allow_threads(1);
+        let gate = Gate::default();
+        let waiter = rt.spawn_blocking(sleep_at(&gate));
+        gate.arrivals().wait_for(1);
+        let opener = rt.spawn_blocking(move || gate.open());
+        settle();
+        assert_eq!(opener.status(), Status::Runnable);
+        drop(limit);
+        rt.block_on(waiter).unwrap();
     });
 }
 
