@@ -60,10 +60,16 @@ pub enum Wait {
     Signal,
     /// The end of this task or blocking job.
     Join(Id),
+    /// A `Mutex`, an `RwLock` or a `Semaphore` of the Tokio facade.
+    Lock,
+    /// A `Notify` of the Tokio facade.
+    Notify,
+    /// A `Barrier` of the Tokio facade.
+    Barrier,
 }
 
 /// Each kind but `Join`, at the index that stands for it in the word.
-const KINDS: [(Wait, &str); 10] = [
+const KINDS: [(Wait, &str); 13] = [
     (Wait::Other, "other"),
     (Wait::Sleep, "sleep"),
     (Wait::SocketRead, "socket read"),
@@ -74,6 +80,9 @@ const KINDS: [(Wait, &str); 10] = [
     (Wait::JoinSet, "join set"),
     (Wait::Child, "child process"),
     (Wait::Signal, "signal"),
+    (Wait::Lock, "lock"),
+    (Wait::Notify, "notify"),
+    (Wait::Barrier, "barrier"),
 ];
 
 impl Wait {

@@ -55,9 +55,9 @@ fn spawn_sites_and_waits_are_the_users() {
 
         static LOCK: Mutex<()> = Mutex::const_new(());
         let _held = LOCK.lock().await;
-        assert_waits!(Other, LOCK.lock());
-        assert_waits!(Other, Notify::new().notified());
-        assert_waits!(Other, Arc::new(Notify::new()).notified_owned());
-        assert_waits!(Other, Barrier::new(2).wait());
+        assert_waits!(Lock, LOCK.lock());
+        assert_waits!(Notify, Notify::new().notified());
+        assert_waits!(Notify, Arc::new(Notify::new()).notified_owned());
+        assert_waits!(Barrier, Barrier::new(2).wait());
     });
 }

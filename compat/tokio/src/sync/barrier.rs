@@ -1,6 +1,7 @@
 //! A meeting point for a fixed number of tasks.
 
-use gpm::__private::located;
+use gpm::__private::located_as;
+use gpm::inspect::Wait;
 use real_tokio::sync as real;
 
 use super::BarrierWaitResult;
@@ -19,6 +20,6 @@ impl Barrier {
     /// Waits for the others. It is not cancel-safe: the caller still counts as arrived.
     #[track_caller]
     pub fn wait(&self) -> impl Future<Output = BarrierWaitResult> {
-        located(self.0.wait())
+        located_as(Wait::Barrier, self.0.wait())
     }
 }

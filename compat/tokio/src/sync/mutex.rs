@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use gpm::__private::located;
+use gpm::__private::located_as;
+use gpm::inspect::Wait;
 use real_tokio::sync as real;
 
 use super::wrap::blocking;
@@ -57,15 +58,15 @@ impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock.
     #[track_caller]
     pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
-        located(async move { MutexGuard(charge_for(self.0.lock().await).await) })
+        located_as(Wait::Lock, async move { MutexGuard(charge_for(self.0.lock().await).await) })
     }
 
     /// Waits for the lock, and gives a guard that borrows nothing.
     #[track_caller]
     pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
-        located(
-            async move { OwnedMutexGuard(charge_for(self.into_real().lock_owned().await).await) },
-        )
+        located_as(Wait::Lock, async move {
+            OwnedMutexGuard(charge_for(self.into_real().lock_owned().await).await)
+        })
     }
 
     /// Takes the lock if it is free.

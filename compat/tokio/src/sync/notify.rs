@@ -79,7 +79,7 @@ macro_rules! notified {
                 let this = self.project();
                 let polled = this.real.poll(cx);
                 if polled.is_pending() {
-                    gpm::__private::note(Wait::Other, Some(this.site));
+                    gpm::__private::note(Wait::Notify, Some(this.site));
                 }
                 polled
             }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use gpm::__private::located;
+use gpm::__private::located_as;
+use gpm::inspect::Wait;
 use real_tokio::sync as real;
 
 use super::wrap::blocking;
@@ -76,13 +77,13 @@ impl<T: ?Sized> RwLock<T> {
     /// Waits for shared access.
     #[track_caller]
     pub fn read(&self) -> impl Future<Output = RwLockReadGuard<'_, T>> {
-        located(async move { charge_for(self.0.read().await).await })
+        located_as(Wait::Lock, async move { charge_for(self.0.read().await).await })
     }
 
     /// Waits for sole access.
     #[track_caller]
     pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<'_, T>> {
-        located(async move { charge_for(self.0.write().await).await })
+        located_as(Wait::Lock, async move { charge_for(self.0.write().await).await })
     }
 
     forward! {
@@ -101,7 +102,7 @@ impl<T: ?Sized> RwLock<T> {
     /// [`read`](Self::read) with a guard that borrows nothing.
     #[track_caller]
     pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
-        located(async move {
+        located_as(Wait::Lock, async move {
             OwnedRwLockReadGuard(charge_for(self.into_real().read_owned().await).await)
         })
     }
@@ -109,7 +110,7 @@ impl<T: ?Sized> RwLock<T> {
     /// [`write`](Self::write) with a guard that borrows nothing.
     #[track_caller]
     pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
-        located(async move {
+        located_as(Wait::Lock, async move {
             OwnedRwLockWriteGuard(charge_for(self.into_real().write_owned().await).await)
         })
     }

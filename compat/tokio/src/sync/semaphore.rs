@@ -5,7 +5,8 @@
 use std::ptr;
 use std::sync::Arc;
 
-use gpm::__private::located;
+use gpm::__private::located_as;
+use gpm::inspect::Wait;
 use gpm::task::coop::has_budget_remaining;
 use real_tokio::sync as real;
 
@@ -78,7 +79,7 @@ impl Semaphore {
         &self,
         permits: u32,
     ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
-        located(async move {
+        located_as(Wait::Lock, async move {
             let permits = self.charged(self.0.acquire_many(permits).await).await?;
             Ok(SemaphorePermit { semaphore: self, permits })
         })
@@ -122,7 +123,7 @@ impl Semaphore {
         self: Arc<Self>,
         permits: u32,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
-        located(async move {
+        located_as(Wait::Lock, async move {
             let permits = self.charged(self.0.acquire_many(permits).await).await?;
             Ok(OwnedSemaphorePermit { semaphore: self, permits })
         })
