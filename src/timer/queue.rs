@@ -19,13 +19,24 @@ pub(super) struct Queue {
     heap: Vec<Node>,
     /// An entry for each `Timer`; `None` once it has fired.
     entries: PagedSlab<Option<Entry>>,
+    /// How many deadlines have been set. When it wraps, one tie may fall the other way.
+    serial: u32,
     closed: bool,
 }
 
+/// Of timers with one deadline, as is usual on a paused clock, the first to be set fires first.
 #[derive(Clone, Copy)]
 struct Node {
     deadline: Nanos,
-    key: usize,
+    serial: u32,
+    key: u32,
+}
+
+impl Node {
+    #[inline]
+    fn rank(self) -> u128 {
+        u128::from(self.deadline) << 64 | u128::from(self.serial)
+    }
 }
 
 struct Entry {
@@ -54,7 +65,7 @@ impl Queue {
             return Err(waker);
         }
         let key = self.entries.insert(None);
-        self.link(Node { deadline, key }, waker);
+        self.link(deadline, key, waker);
         Ok(key)
     }
 
@@ -65,12 +76,13 @@ impl Queue {
 
     pub(super) fn pop_due(&mut self, now: Nanos) -> Option<Waker> {
         let node = *self.heap.first().filter(|node| node.deadline <= now)?;
-        self.entries[node.key].take().map(|entry| self.unlink(entry))
+        self.entries[node.key as usize].take().map(|entry| self.unlink(entry))
     }
 
     pub(super) fn reschedule(&mut self, key: usize, deadline: Nanos) {
-        if let Some(entry) = &self.entries[key] {
-            self.settle(entry.place, Node { deadline, key });
+        if let Some(Entry { place, .. }) = self.entries[key] {
+            let node = self.new_node(deadline, key);
+            self.settle(place, node);
         }
     }
 
@@ -89,16 +101,22 @@ impl Queue {
             Some(entry) => Ok(Some(std::mem::replace(&mut entry.waker, waker))),
             None if self.closed => Err(waker),
             None => {
-                self.link(Node { deadline, key }, waker);
+                self.link(deadline, key, waker);
                 Ok(None)
             }
         }
     }
 
     #[inline]
-    fn link(&mut self, node: Node, waker: Waker) {
-        let place = self.heap.len();
-        self.entries[node.key] = Some(Entry { place, waker });
+    fn new_node(&mut self, deadline: Nanos, key: usize) -> Node {
+        self.serial = self.serial.wrapping_add(1);
+        Node { deadline, serial: self.serial, key: key.try_into().expect("too many timers") }
+    }
+
+    #[inline]
+    fn link(&mut self, deadline: Nanos, key: usize, waker: Waker) {
+        let (place, node) = (self.heap.len(), self.new_node(deadline, key));
+        self.entries[key] = Some(Entry { place, waker });
         self.heap.push(node);
         self.settle(place, node);
     }
@@ -118,13 +136,13 @@ impl Queue {
     /// Fills the hole at `place` with `node`, moving others until the heap is in order.
     fn settle(&mut self, mut place: usize, node: Node) {
         while let Some(parent) = place.checked_sub(1).map(|before| before / ARITY)
-            && self.heap[parent].deadline > node.deadline
+            && self.heap[parent].rank() > node.rank()
         {
             self.put(place, self.heap[parent]);
             place = parent;
         }
         while let Some(child) = self.earliest_child(place)
-            && self.heap[child].deadline < node.deadline
+            && self.heap[child].rank() < node.rank()
         {
             self.put(place, self.heap[child]);
             place = child;
@@ -135,13 +153,13 @@ impl Queue {
     #[inline]
     fn earliest_child(&self, place: usize) -> Option<usize> {
         let first = place * ARITY + 1;
-        (first..self.heap.len().min(first + ARITY)).min_by_key(|&child| self.heap[child].deadline)
+        (first..self.heap.len().min(first + ARITY)).min_by_key(|&child| self.heap[child].rank())
     }
 
     #[inline]
     fn put(&mut self, place: usize, node: Node) {
         self.heap[place] = node;
-        self.entries[node.key].as_mut().expect("a node has an entry").place = place;
+        self.entries[node.key as usize].as_mut().expect("a node has an entry").place = place;
     }
 }
 

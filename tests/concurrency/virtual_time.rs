@@ -32,6 +32,17 @@ fn hours_of_retries_pass_at_once_and_exactly() {
 }
 
 #[test]
+fn timers_with_one_deadline_fire_in_the_order_in_which_they_were_set() {
+    run_on(paused(), async || {
+        let log = Log::new();
+        let tasks = (0..40)
+            .map(|n| gpm::spawn(with(&log, async move |log| (sleep(ms(10)).await, log.push(n)))));
+        try_join_all(tasks).await.unwrap();
+        assert_eq!(log.take(), Vec::from_iter(0..40));
+    });
+}
+
+#[test]
 fn each_timer_fires_at_its_own_time_from_nanoseconds_to_years() {
     run_on(paused(), async || {
         let (start, log) = (Instant::now(), Log::new());
