@@ -38,7 +38,7 @@ impl Collector for RuntimeCollector {
             ("recycled_tasks", "Tasks spawned into a used cell", m.recycled_tasks),
             ("polls", "Polls of tasks", m.polls),
             ("steals", "Tasks that one P took from another", m.steals),
-            ("parks", "Times that a thread went to sleep", m.parks),
+            ("parks", "Times that a P went idle", m.parks),
         ] {
             let mut counter = out.encode_descriptor(name, help, None, Counter)?;
             counter.encode_counter::<NoLabelSet, _, u64>(&value, None)?;

@@ -66,7 +66,10 @@ impl Cache {
     #[inline]
     fn list_for(&mut self, cell: &FreeCell) -> Option<(Class, &mut Vec<FreeCell>)> {
         let page = cell.page();
-        let class = page.get().class.filter(|_| self.serves(&page.get().heap))?;
+        if !self.serves(&page.get().heap) {
+            return None;
+        }
+        let class = page.get().class?;
         Some((class, self.lists.get_mut(class.index())?))
     }
 

@@ -6,7 +6,6 @@
 //! that goes back to the allocator.
 
 use std::alloc::Layout;
-
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 

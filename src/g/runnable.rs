@@ -223,9 +223,10 @@ impl Runnable {
     /// a timeline it notes where this thread is.
     #[inline]
     pub(super) fn sampled(g: RawG) -> Self {
-        let (is_sampled, is_traced) = (delay::is_sampled(), trace::is_on());
-        if is_sampled | is_traced {
-            Self::stamp(g, is_sampled, is_traced);
+        if delay::is_sampled() {
+            Self::stamp(g, true, trace::is_on());
+        } else if trace::is_on() {
+            Self::stamp(g, false, true);
         }
         Self(g)
     }

@@ -133,7 +133,7 @@ impl M<'_> {
     #[cold]
     fn give_up(&mut self, p: OwnedP) -> Option<OwnedP> {
         let sched = self.sched;
-        p.shared().counters.parks.add(1);
+
         let was_spinning = self.search.abandon();
         let (bed, summons) =
             sched.idle.give_up(&self.mailbox, p, was_spinning, || sched.has_work());

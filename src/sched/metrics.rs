@@ -39,7 +39,7 @@ pub struct Metrics {
     pub polls: u64,
     /// Tasks that one P took from another.
     pub steals: u64,
-    /// Times that a thread ran out of tasks and went to sleep.
+    /// Times that a P went idle.
     pub parks: u64,
     /// Times that sysmon took a P from a task that blocked.
     pub retakes: u64,
@@ -103,7 +103,7 @@ impl Counter {
 pub(super) struct Counters {
     pub(super) polls: Counter,
     pub(super) steals: Counter,
-    pub(super) parks: Counter,
+
     pub(super) timesheet: Timesheet,
 }
 
@@ -163,7 +163,7 @@ impl Sched {
             blocking_queue_depth: 0,
             polls: total(|counters| &counters.polls),
             steals: total(|counters| &counters.steals),
-            parks: total(|counters| &counters.parks),
+            parks: self.ps.iter().map(|p| p.counters.timesheet.read().parks).sum(),
             retakes: retakes.values().sum(),
             retakes_by_site: by_site,
             threads: self.threads.count(),

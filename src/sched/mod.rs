@@ -30,7 +30,6 @@ mod models;
 mod tests;
 
 use std::io;
-
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 use std::task::Waker;

@@ -337,7 +337,7 @@ impl Driver<'_> {
                     timer => solo.clock.to_real(timer).min(verdict),
                 };
                 let is_roused = || has_work() || !solo.is_waiting.load(Relaxed);
-                sched.ps[0].counters.parks.add(1);
+
                 sched.ps[0].counters.timesheet.park();
                 sched.netpoll.wait(is_roused, deadline, &mut self.woken);
                 sched.ps[0].counters.timesheet.start();
