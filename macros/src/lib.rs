@@ -15,7 +15,7 @@ use proc_macro::TokenStream;
 /// onto it. If the runtime cannot be built (say `GPM_MAXPROCS` has a bad value), the program prints
 /// why and exits with a failure status.
 ///
-/// ```ignore
+/// ```
 /// #[gpm::main(procs = 4)]
 /// async fn main() -> Result<(), gpm::task::JoinError> {
 ///     let answer = gpm::spawn(async { 6 * 7 }).await?;
@@ -51,7 +51,7 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// A seeded test stops at the first seed that fails and prints it, and `GPM_SEED` replays it. With
 /// `start_paused = false` it runs in real time.
 ///
-/// ```ignore
+/// ```test_harness
 /// #[gpm::test(procs = 1)]
 /// async fn a_task_returns_its_value() {
 ///     assert_eq!(gpm::spawn(async { 7 }).await.unwrap(), 7);

@@ -35,3 +35,7 @@ pub mod stream {}
 /// use tokio::gpm as _;
 /// ```
 pub use gpm;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/from-tokio.md")]
+struct FromTokio;
