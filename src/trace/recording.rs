@@ -124,7 +124,7 @@ impl Recording {
     /// `None` if the writer is too far behind.
     pub(super) fn new_chunk(&self) -> Option<Vec<Event>> {
         let one_more = |chunks| (chunks < MOST_CHUNKS).then_some(chunks + 1);
-        self.chunks.try_update(Relaxed, Relaxed, one_more).ok().map(|_| Vec::with_capacity(CHUNK))
+        self.chunks.fetch_update(Relaxed, Relaxed, one_more).ok().map(|_| Vec::with_capacity(CHUNK))
     }
 
     pub(super) fn free_chunk(&self, chunk: Vec<Event>) {
