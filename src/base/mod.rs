@@ -19,8 +19,11 @@ pub(crate) fn contain(user_code: impl FnOnce()) {
     let Err(payload) = panic::catch_unwind(AssertUnwindSafe(user_code)) else {
         return;
     };
-    // A payload's destructor is user code too. Leaking its own payload ends the regress.
-    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+    // A payload's destructor is user code too. Unless its own payload is a mere message, leaking
+    // that ends the regress.
+    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload)))
+        && !(second.is::<&str>() || second.is::<String>())
+    {
         std::mem::forget(second);
     }
 }
