@@ -51,6 +51,7 @@ async fn spawn_and_join() {
 }
 
 #[test]
+#[cfg_attr(gpm_no_recycling, ignore = "it needs cells to be recycled")]
 fn steady_spawning_from_a_task_does_not_allocate_per_task() {
     isolated(|| {
         let rt = runtime(2);
@@ -60,11 +61,13 @@ fn steady_spawning_from_a_task_does_not_allocate_per_task() {
 }
 
 #[test]
+#[cfg_attr(gpm_no_recycling, ignore = "it needs cells to be recycled")]
 fn steady_spawning_from_outside_does_not_allocate_per_task() {
     isolated(|| runtime(2).block_on(assert_no_allocation_per_operation(spawn_and_join)));
 }
 
 #[test]
+#[cfg_attr(gpm_no_recycling, ignore = "it needs cells to be recycled")]
 fn cells_freed_on_other_threads_come_back_to_the_spawner() {
     isolated(|| {
         let done = Counter::default();

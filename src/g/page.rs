@@ -168,6 +168,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg_attr(gpm_no_recycling, ignore = "it needs cells to be recycled")]
     fn every_pooled_size_has_a_class_that_wastes_little() {
         for size in 1..=LARGEST_POOLED {
             let class = Class::of(Layout::from_size_align(size, 8).unwrap()).unwrap();

@@ -4,7 +4,7 @@ use crate::support::*;
 use crate::{finish, waiting};
 use futures::FutureExt;
 use gpm::sync::chan::{self, Sender};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Wake, Waker};
 
 /// A value that uses its own channel when it is dropped.
@@ -61,6 +61,7 @@ fn a_destructor_that_panics_strands_no_sender_and_leaks_no_value() {
 /// A waker that takes the channel's lock in each of its functions, cloning included.
 fn nosy_waker(tx: &Sender<u8>) -> Waker {
     static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, look, look, look);
+    static KEPT: Mutex<Vec<Arc<Sender<u8>>>> = Mutex::new(Vec::new());
 
     fn clone(data: *const ()) -> RawWaker {
         look(data);
@@ -68,11 +69,13 @@ fn nosy_waker(tx: &Sender<u8>) -> Waker {
     }
 
     fn look(data: *const ()) {
-        // SAFETY: it points to the leaked sender below.
+        // SAFETY: it points to a sender in `KEPT`.
         unsafe { &*data.cast::<Sender<u8>>() }.len();
     }
 
-    let data = Box::into_raw(Box::new(tx.clone()));
+    let tx = Arc::new(tx.clone());
+    let data = Arc::as_ptr(&tx);
+    KEPT.lock().unwrap().push(tx);
     // SAFETY: the functions only read a `Sync` value that is never freed.
     unsafe { Waker::new(data.cast(), &VTABLE) }
 }

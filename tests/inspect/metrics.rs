@@ -47,6 +47,7 @@ fn tasks_polls_and_timers_are_counted_exactly() {
 }
 
 #[test]
+#[cfg_attr(gpm_no_recycling, ignore = "it needs cells to be recycled")]
 fn steady_spawning_recycles_and_an_ended_threads_spawns_still_count() {
     run(1, async || {
         let spawner = gpm::spawn(async {

@@ -19,11 +19,15 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
+/// Code runs about this many times slower under a sanitizer.
+const SLOWDOWN: u64 =
+    if cfg!(any(gpm_sanitizer = "address", gpm_sanitizer = "thread")) { 10 } else { 1 };
+
 /// How long one event may take: far more than it needs, even on a loaded machine.
-pub const DEADLINE: Duration = Duration::from_secs(20);
+pub const DEADLINE: Duration = Duration::from_secs(20 * SLOWDOWN);
 
 /// How long a whole test may take. Longer than [`DEADLINE`], whose failures say more.
-const WATCHDOG: Duration = Duration::from_secs(30);
+const WATCHDOG: Duration = Duration::from_secs(30 * SLOWDOWN);
 
 /// A time that no test lives to see.
 pub const HOUR: Duration = Duration::from_secs(3600);
