@@ -41,15 +41,19 @@ impl M<'_> {
     /// Returns when the M is to exit.
     fn run(&mut self) -> Option<()> {
         let mut p = self.rest(Bed::Parked { is_spare: false })?;
-        while !self.sched.is_closed() {
-            p = match self.search.find_work(&mut p, &mut self.woken) {
+        loop {
+            let work = self.search.find_work(&mut p, &mut self.woken);
+            // After the search, which may find a G that was woken since the shutdown began.
+            if self.sched.is_closed() {
+                return None;
+            }
+            p = match work {
                 Some(work) if trace::is_on() => self.trace(p, work).or_else(|| self.find_p())?,
                 Some(Work::Poll(g)) => self.poll_run(p, g).or_else(|| self.find_p())?,
                 Some(Work::Wake) => self.wake(p).or_else(|| self.find_p())?,
                 None => self.give_up(p)?,
             };
         }
-        None
     }
 
     /// Does `work` in a slice of the timeline.
