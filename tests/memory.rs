@@ -32,7 +32,7 @@ const BATCH: usize = 200;
 /// Repeats `batch`, which does `BATCH` operations. The allowance is for caches that fill late and
 /// for the blocks of the global queue.
 async fn assert_no_allocation_per_operation<F: Future>(batch: impl Fn() -> F) {
-    const ROUNDS: usize = 200;
+    const ROUNDS: usize = workload(200);
     for _ in 0..ROUNDS {
         batch().await;
     }

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::thread;
 
-const SEEDS: u64 = 2000;
+const SEEDS: u64 = workload(2000) as u64;
 const STEPS: u32 = 200;
 
 struct Flag(AtomicBool);

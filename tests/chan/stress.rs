@@ -9,7 +9,7 @@ use std::iter;
 use std::ops::Range;
 use std::pin::pin;
 
-const EACH: usize = 2000;
+const EACH: usize = workload(2000);
 
 async fn send_patiently(tx: Sender<usize>, values: Range<usize>) {
     for value in values {

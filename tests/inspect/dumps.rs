@@ -150,7 +150,7 @@ fn dumps_stay_true_while_tasks_start_and_end() {
             }
         });
         let mut dumps = 0;
-        while dumps < 300 || rounds.get() < 300 {
+        while dumps < workload(300) || rounds.get() < workload(300) {
             dumps += 1;
             let dump = Handle::current().dump();
             let ids: HashSet<_> = dump.tasks().iter().map(|task| task.id()).collect();

@@ -82,7 +82,7 @@ fn a_task_is_stuck_only_once_an_outside_thread_drops_its_waker() {
 
 #[test]
 fn cycles_of_joins_are_stuck_from_a_self_join_up() {
-    for size in [1, 2, 3, 5000] {
+    for size in [1, 2, 3, workload(5000)] {
         run(2, async move || {
             let mut ids = ring(size, async |_, next| next.await.unwrap());
             ids.sort();

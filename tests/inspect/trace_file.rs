@@ -168,6 +168,10 @@ fn a_full_file_keeps_its_limit_and_counts_the_rest() {
 /// The writer is held up by its own warning, on a stderr that this thread has locked.
 #[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(
+    any(gpm_sanitizer = "address", gpm_sanitizer = "thread"),
+    ignore = "resident memory includes the sanitizer's own"
+)]
 fn memory_is_bounded_while_the_writer_is_stuck() {
     isolated(|| {
         const POLLS: u64 = 800_000;

@@ -20,12 +20,12 @@ macro_rules! streams {
                 // Dropping the owned writing half ends the client's read.
                 let echo = gpm::spawn(async move { gpm::io::copy(read, &mut write).await });
 
-                let (sent, mut received) = (pattern(FLOOD), Vec::new());
+                let (sent, mut received) = (pattern(workload(FLOOD)), Vec::new());
                 let (mut read, mut write) = $stream::split(&mut client);
                 let send = async { write.write_all(&sent).await.and(write.close().await) };
                 gpm::try_join!(send, read.read_to_end(&mut received)).unwrap();
                 assert!(sent == received);
-                assert_eq!(echo.await.unwrap().unwrap(), FLOOD as u64);
+                assert_eq!(echo.await.unwrap().unwrap(), sent.len() as u64);
             });
         }
 

@@ -138,8 +138,9 @@ fn ten_thousand_runtimes_leave_nothing_behind() {
             runtime.spawn(sleep(HOUR));
             assert_eq!(runtime.block_on(runtime.spawn(async move { n })).unwrap(), n);
         };
+        let each = workload(500) as u32;
         thread::scope(|scope| {
-            (0..20).for_each(|_| drop(scope.spawn(|| (0..500).for_each(make_and_drop))));
+            (0..20).for_each(|_| drop(scope.spawn(|| (0..each).for_each(make_and_drop))));
         });
         wait_until("all is given back", || (thread_count(), descriptors()) == before);
     });

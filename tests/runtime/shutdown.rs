@@ -154,7 +154,7 @@ fn a_destructor_run_by_shutdown_sees_its_own_runtime() {
 #[test]
 fn a_spawn_that_races_with_shutdown_always_gets_an_answer() {
     watched(|| {
-        for _ in 0..50 {
+        for _ in 0..workload(50) {
             let rt = runtime(2);
             let handle = rt.handle().clone();
             let spawned = Counter::default();

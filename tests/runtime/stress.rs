@@ -139,14 +139,14 @@ fn random_work_completes_with_retaking_on() {
     for procs in [1, 2, 6] {
         // A short keep-alive has threads retire and start all the time.
         let rt = builder(procs).thread_keep_alive(ms(1)).build().unwrap();
-        stress(rt, 300, false);
+        stress(rt, workload(300), false);
     }
 }
 
 #[test]
 fn random_work_completes_with_retaking_off() {
     for procs in [1, 2, 6] {
-        stress(runtime_without_retaking(procs), 300, false);
+        stress(runtime_without_retaking(procs), workload(300), false);
     }
 }
 
@@ -154,7 +154,7 @@ fn random_work_completes_with_retaking_off() {
 fn random_work_completes_at_the_thread_caps() {
     let mut builder = builder(2);
     builder.max_retaken_threads(1).max_blocking_threads(1);
-    stress(builder.build().unwrap(), 300, false);
+    stress(builder.build().unwrap(), workload(300), false);
 }
 
 #[test]

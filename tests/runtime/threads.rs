@@ -97,6 +97,7 @@ fn spare_threads_stay_for_the_keep_alive() {
 }
 
 #[test]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer's own thread wakes all the time")]
 fn no_thread_wakes_while_nothing_is_runnable() {
     isolated(|| {
         let rt = builder(2).thread_keep_alive(ms(10)).build().unwrap();
