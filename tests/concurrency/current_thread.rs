@@ -109,7 +109,7 @@ fn no_wake_or_spawn_from_another_thread_is_lost() {
                 }
             }
         });
-        for _ in 0..10_000 {
+        for _ in 0..workload(10_000) {
             let (reply, replied) = oneshot::channel();
             requests.send(reply).unwrap();
             replied.await.unwrap();

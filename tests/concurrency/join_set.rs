@@ -167,12 +167,13 @@ fn joining_spends_the_budget_and_trying_ignores_it() {
 #[test]
 fn every_task_is_joined_once_among_many_idle_ones() {
     run(4, async || {
-        let mut set: JoinSet<()> = (0..50_000).map(|_| pending()).collect();
-        let mut ids: HashSet<_> = (0..50_000).map(|_| set.spawn(yield_now()).id()).collect();
+        let mut set: JoinSet<()> = (0..workload(50_000)).map(|_| pending()).collect();
+        let mut ids: HashSet<_> =
+            (0..workload(50_000)).map(|_| set.spawn(yield_now()).id()).collect();
         while !ids.is_empty() {
             let (id, ()) = set.join_next_with_id().await.unwrap().unwrap();
             assert!(ids.remove(&id));
         }
-        assert_eq!(set.len(), 50_000);
+        assert_eq!(set.len(), workload(50_000));
     });
 }

@@ -176,7 +176,7 @@ fn churn(runtime: Runtime) {
         });
 
         let done = Counter::default();
-        let mut tasks = spawn_each(64, &done, async |done| {
+        let mut tasks = spawn_each(workload(64), &done, async |done| {
             for turn in 0..100 {
                 match turn % 5 {
                     0 => sleep(Duration::from_micros(10 * turn as u64)).await,
@@ -200,7 +200,7 @@ fn churn(runtime: Runtime) {
         try_join_all(tasks).await.unwrap();
         stop.open();
         resizers.into_iter().for_each(|resizer| resizer.join().unwrap());
-        assert_eq!(done.get(), 64 * 100 * 5);
+        assert_eq!(done.get(), workload(64) * 100 * 5);
     });
 }
 
@@ -217,7 +217,7 @@ fn nothing_is_lost_under_constant_change_with_retaking_off() {
 #[test]
 fn a_task_that_is_spawned_just_as_its_p_retires_runs() {
     run_on(runtime_without_retaking(4), async || {
-        for _ in 0..2000 {
+        for _ in 0..workload(2000) {
             Handle::current().set_procs(4).unwrap();
             let tasks = spawn_each(4, &(), async |()| gpm::spawn(yield_now()).await.unwrap());
             Handle::current().set_procs(1).unwrap();
