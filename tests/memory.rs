@@ -100,14 +100,14 @@ fn the_heap_returns_after_a_burst_of_tasks() {
         runtime(2).block_on(async {
             let before = live_bytes();
             let started = Counter::default();
-            let tasks = spawn_each(200_000, &started, async |started| {
+            let tasks = spawn_each(workload(200_000), &started, async |started| {
                 started.bump();
                 sleep(HOUR).await;
             });
             started.wait_for(tasks.len());
             // The newest task outlives the burst, and must not pin the memory of the others.
             let survivor = gpm::spawn(sleep(HOUR));
-            assert!(live_bytes() > before + 3 * KEPT);
+            assert!(live_bytes() > before + workload(3 * KEPT));
             tasks.into_iter().for_each(|task| task.abort());
             wait_until("the heap is back", || live_bytes() < before + KEPT);
             assert!(!survivor.is_finished());
@@ -120,8 +120,9 @@ fn the_heap_returns_after_a_burst_of_jobs() {
     isolated(|| {
         let rt = builder(1).max_blocking_threads(2).build().unwrap();
         let (before, gate) = (live_bytes(), Gate::default());
-        let jobs = Vec::from_iter((0..200_000).map(|_| rt.spawn_blocking(sleep_at(&gate))));
-        assert!(live_bytes() > before + 3 * KEPT);
+        let jobs =
+            Vec::from_iter((0..workload(200_000)).map(|_| rt.spawn_blocking(sleep_at(&gate))));
+        assert!(live_bytes() > before + workload(3 * KEPT));
         gate.open();
         jobs.into_iter().for_each(|job| rt.block_on(job).unwrap());
         wait_until("the heap is back", || live_bytes() < before + KEPT);
@@ -146,7 +147,7 @@ fn memory_stays_flat_while_thousands_of_tasks_reset_timers() {
             });
             resets.wait_for(20_000);
             let before = live_bytes();
-            resets.wait_for(resets.get() + 100_000);
+            resets.wait_for(resets.get() + workload(100_000));
             let growth = live_bytes().saturating_sub(before);
             assert!(growth < 512 << 10, "grew by {growth} bytes");
             stop.open();

@@ -12,7 +12,7 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 /// What a channel may keep, with room for the test harness.
 const KEPT: usize = 100_000;
 
-const BURST: usize = 100_000;
+const BURST: usize = workload(100_000);
 
 #[track_caller]
 fn assert_keeps_little<R>(scenario: impl FnOnce() -> R) {
