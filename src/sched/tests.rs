@@ -58,7 +58,7 @@ fn sysmon_calls_an_idle_p_to_a_g_queued_behind_a_long_poll() {
     let sleeper = Arc::default();
     sched.summon(sched.idle.give_up(&sleeper, idle, false, || false).1);
     busy.push_back(new_g(&sched), &sched.global);
-    let _polling = busy.lend(None);
+    let polling = busy.lend(None);
     thread::scope(|scope| {
         scope.spawn(|| sysmon::run(&sched, None));
         let deadline = Instant::now() + Duration::from_secs(20);
@@ -69,4 +69,5 @@ fn sysmon_calls_an_idle_p_to_a_g_queued_behind_a_long_poll() {
         sched.close();
         assert!(was_called, "the G waits while a P is idle");
     });
+    drop(polling.reclaim());
 }

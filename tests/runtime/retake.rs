@@ -84,6 +84,10 @@ fn sleeping_tasks_beyond_the_cap_queue() {
 }
 
 #[test]
+#[cfg_attr(
+    gpm_sanitizer = "thread",
+    ignore = "the sanitizer's locks put spinning threads to sleep"
+)]
 fn overload_does_not_multiply_threads() {
     isolated(|| {
         runtime(1).block_on(async {
