@@ -54,6 +54,7 @@ impl Wake for Retry {
 
 struct Sleeper {
     thread: Thread,
+    /// Release in `call` and Acquire in `sleep`: the thread sees the pool as its caller left it.
     is_called: AtomicBool,
 }
 
@@ -120,11 +121,8 @@ impl Pool {
                 self.sched.job_ended();
             }
         } else {
-            drop(state);
             let retry = Waker::from(Arc::new(Retry(Arc::downgrade(self))));
-            let timer = self.sched.arm_timer(clock::now() + RETRY_AFTER, retry).ok();
-            let earlier = std::mem::replace(&mut self.state.lock().retry, timer);
-            drop(earlier);
+            state.retry = self.sched.arm_timer(clock::now() + RETRY_AFTER, retry).ok();
         }
     }
 

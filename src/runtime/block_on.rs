@@ -30,6 +30,7 @@ thread_local! {
 
 /// The flag is the truth. The thread's own token can be taken by any other code that parks.
 struct Signal {
+    /// Release in a wake and Acquire in `take`: the next poll sees what the waker did.
     is_woken: AtomicBool,
     thread: Thread,
     /// A one-thread runtime, in whose poller the thread may be waiting.

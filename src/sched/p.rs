@@ -38,7 +38,8 @@ pub(super) struct P {
     thread: AtomicU64,
     /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
     nudged: AtomicBool,
-    /// The M still counts as a spinner. Whoever clears this ends that.
+    /// The M still counts as a spinner. Whoever clears this ends that; the Release that sets it and
+    /// the Acquire that clears it keep the count from going down before it has gone up.
     grazing: AtomicBool,
     pub(super) counters: Counters,
     pub(super) index: usize,

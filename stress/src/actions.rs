@@ -1,6 +1,7 @@
 //! What the tasks do. Each action ends by itself, so a task that does not has lost a wake-up.
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::panic::resume_unwind;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -9,7 +10,7 @@ use fastrand::Rng;
 use futures::channel::oneshot;
 use futures::future::BoxFuture;
 use gpm::io::{AsyncReadExt, AsyncWriteExt};
-use gpm::net::UnixStream;
+use gpm::net::{TcpListener, TcpStream, UnixStream};
 use gpm::sync::{WaitGroup, chan};
 use gpm::task::{self, JoinError, JoinSet};
 use gpm::time::{sleep, timeout};
@@ -109,7 +110,8 @@ impl World {
             34..36 => gpm::block_on(sleep(pause)),
             36..38 => std::thread::sleep(pause * 8),
             38 => spin(if rng.u8(..40) == 0 { Duration::from_millis(13) } else { pause }),
-            39..44 => drop(echo(rng.usize(1..300_000)).await),
+            39..42 => drop(stream_bytes(rng.usize(1..300_000)).await),
+            42..44 => drop(converse(rng.fork()).await),
             44..50 => pass_values(rng.fork()).await,
             50..56 => swarm(rng.u32(..4_000).into()).await,
             56..60 => fan_out(rng.u64(..1_500)).await,
@@ -123,13 +125,41 @@ impl World {
 }
 
 /// Fails only when the runtime shuts down under it.
-async fn echo(bytes: usize) -> io::Result<()> {
+async fn stream_bytes(bytes: usize) -> io::Result<()> {
     let (mut near, mut far) = UnixStream::pair()?;
     let writer = gpm::spawn(checked(async move { far.write_all(&vec![7; bytes]).await }));
     let mut received = Vec::new();
     near.read_to_end(&mut received).await?;
     writer.await??;
     assert_eq!(received.len(), bytes);
+    Ok(())
+}
+
+/// Requests and replies over TCP, where a short read counts as drained and each turn needs an
+/// event of its own. Fails only when the runtime shuts down under it.
+async fn converse(mut rng: Rng) -> io::Result<()> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let mut near = TcpStream::connect(listener.local_addr()?).await?;
+    let (mut far, _) = listener.accept().await?;
+    for end in [&near, &far] {
+        end.set_nodelay(true)?;
+        // Or a long run would leave every port in TIME_WAIT.
+        end.set_zero_linger()?;
+    }
+    let mut buffer = vec![0; rng.usize(16..1_000)];
+    gpm::spawn(checked(async move {
+        while let count @ 1.. = far.read(&mut buffer).await? {
+            far.write_all(&buffer[..count]).await?;
+        }
+        io::Result::Ok(())
+    }));
+    for _ in 0..rng.u32(..20) {
+        let request: Vec<_> = (0..rng.usize(1..1_000)).map(|_| rng.u8(..)).collect();
+        let mut reply = vec![0; request.len()];
+        near.write_all(&request).await?;
+        near.read_exact(&mut reply).await?;
+        assert_eq!(reply, request);
+    }
     Ok(())
 }
 
