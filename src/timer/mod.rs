@@ -34,7 +34,8 @@ pub(crate) struct Closed;
 
 impl Timers {
     pub(crate) fn new(alarm: Arc<Alarm>, clock: Option<Arc<VirtualClock>>) -> Self {
-        Self { earliest: AtomicU64::new(NEVER), queue: Mutex::default(), alarm, clock }
+        let queue = Mutex::new(Queue::new(clock.is_some()));
+        Self { earliest: AtomicU64::new(NEVER), queue, alarm, clock }
     }
 
     #[inline]

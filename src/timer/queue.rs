@@ -3,6 +3,7 @@
 //! A wheel would round deadlines to its tick. Knowing the place lets a timer be cancelled or moved
 //! at once, so reset timers leave no garbage behind.
 
+use std::ops::Range;
 use std::task::Waker;
 
 use crate::base::PagedSlab;
@@ -19,24 +20,19 @@ pub(super) struct Queue {
     heap: Vec<Node>,
     /// An entry for each `Timer`; `None` once it has fired.
     entries: PagedSlab<Option<Entry>>,
+    /// Of timers with one deadline, the first to be set fires first. It costs a tenth, and ties are
+    /// common only on a paused clock.
+    orders_ties: bool,
     /// How many deadlines have been set. When it wraps, one tie may fall the other way.
     serial: u32,
     closed: bool,
 }
 
-/// Of timers with one deadline, as is usual on a paused clock, the first to be set fires first.
 #[derive(Clone, Copy)]
 struct Node {
     deadline: Nanos,
     serial: u32,
     key: u32,
-}
-
-impl Node {
-    #[inline]
-    fn rank(self) -> u128 {
-        u128::from(self.deadline) << 64 | u128::from(self.serial)
-    }
 }
 
 struct Entry {
@@ -45,6 +41,10 @@ struct Entry {
 }
 
 impl Queue {
+    pub(super) fn new(orders_ties: bool) -> Self {
+        Self { orders_ties, ..Self::default() }
+    }
+
     #[inline]
     pub(super) fn earliest(&self) -> Nanos {
         self.heap.first().map_or(NEVER, |node| node.deadline)
@@ -134,15 +134,24 @@ impl Queue {
     }
 
     /// Fills the hole at `place` with `node`, moving others until the heap is in order.
-    fn settle(&mut self, mut place: usize, node: Node) {
+    #[inline]
+    fn settle(&mut self, place: usize, node: Node) {
+        if self.orders_ties {
+            self.settle_by(place, node, |node| (node.deadline, node.serial));
+        } else {
+            self.settle_by(place, node, |node| node.deadline);
+        }
+    }
+
+    fn settle_by<R: Ord>(&mut self, mut place: usize, node: Node, rank: impl Fn(Node) -> R) {
         while let Some(parent) = place.checked_sub(1).map(|before| before / ARITY)
-            && self.heap[parent].rank() > node.rank()
+            && rank(self.heap[parent]) > rank(node)
         {
             self.put(place, self.heap[parent]);
             place = parent;
         }
-        while let Some(child) = self.earliest_child(place)
-            && self.heap[child].rank() < node.rank()
+        while let Some(child) = self.children(place).min_by_key(|&child| rank(self.heap[child]))
+            && rank(self.heap[child]) < rank(node)
         {
             self.put(place, self.heap[child]);
             place = child;
@@ -151,9 +160,9 @@ impl Queue {
     }
 
     #[inline]
-    fn earliest_child(&self, place: usize) -> Option<usize> {
+    fn children(&self, place: usize) -> Range<usize> {
         let first = place * ARITY + 1;
-        (first..self.heap.len().min(first + ARITY)).min_by_key(|&child| self.heap[child].rank())
+        first..self.heap.len().min(first + ARITY)
     }
 
     #[inline]
