@@ -9,7 +9,7 @@ const SHORTEST_TICK: Duration = Duration::from_micros(20);
 /// Ticks that stay so short: time for the new M to start, and to get stuck in turn.
 const EAGER_TICKS: u32 = 10;
 
-/// The tick on finding a P busy after a long sleep. An ordinary poll is over by then.
+/// The tick on finding a P busy when the last look found none. An ordinary poll is over by then.
 const SECOND_LOOK: Duration = Duration::from_micros(100);
 
 /// While a P is busy the tick doubles up to this.
@@ -19,7 +19,8 @@ const LONGEST_TICK: Duration = Duration::from_millis(1);
 const DOZE: Duration = Duration::from_millis(3);
 
 /// Ticks without dozing after that has happened, or on one P each request would cut a doze short.
-const ALERT_TICKS: u32 = 64;
+/// They double with each such doze, up to this, and halve with each that runs its course.
+const MOST_ALERT_TICKS: u32 = 64;
 
 /// Time with no poll at all before sysmon sleeps for good.
 const QUIET: Duration = DOZE;
@@ -46,12 +47,22 @@ pub(super) struct Rhythm {
     rest: Rest,
     eager_ticks: u32,
     alert_ticks: u32,
+    /// What `alert_ticks` is set to next.
+    wariness: u32,
+    was_busy: bool,
     quiet_for: Duration,
 }
 
 impl Rhythm {
     pub(super) fn new() -> Self {
-        Self { rest: Rest::Doze, eager_ticks: 0, alert_ticks: 0, quiet_for: Duration::ZERO }
+        Self {
+            rest: Rest::Doze,
+            eager_ticks: 0,
+            alert_ticks: 0,
+            wariness: 0,
+            was_busy: false,
+            quiet_for: Duration::ZERO,
+        }
     }
 
     /// How long to sleep, and below how many idle Ps to wake sooner.
@@ -64,10 +75,14 @@ impl Rhythm {
     }
 
     pub(super) fn advance(&mut self, finding: Finding, was_roused: bool) {
-        self.alert_ticks = match self.rest {
-            Rest::Doze if was_roused => ALERT_TICKS,
-            _ => self.alert_ticks.saturating_sub(1),
+        (self.alert_ticks, self.wariness) = match self.rest {
+            Rest::Doze if was_roused => {
+                (self.wariness, (2 * self.wariness).clamp(1, MOST_ALERT_TICKS))
+            }
+            Rest::Doze => (0, self.wariness / 2),
+            _ => (self.alert_ticks.saturating_sub(1), self.wariness),
         };
+        let was_busy = std::mem::replace(&mut self.was_busy, finding >= Finding::Busy);
         self.eager_ticks = match finding {
             Finding::Retook => EAGER_TICKS,
             Finding::Busy => self.eager_ticks.saturating_sub(1),
@@ -80,8 +95,8 @@ impl Rhythm {
         };
         self.rest = match self.rest {
             _ if self.eager_ticks > 0 => Rest::Tick(SHORTEST_TICK),
-            Rest::Tick(tick) if finding >= Finding::Busy => Rest::Tick(LONGEST_TICK.min(2 * tick)),
-            _ if finding >= Finding::Busy => Rest::Tick(SECOND_LOOK),
+            Rest::Tick(tick) if self.was_busy && was_busy => Rest::Tick(LONGEST_TICK.min(2 * tick)),
+            _ if self.was_busy => Rest::Tick(SECOND_LOOK),
             _ if self.quiet_for >= QUIET => Rest::UntilBusy,
             _ if self.alert_ticks > 0 => Rest::Tick(LONGEST_TICK),
             _ => Rest::Doze,
@@ -102,6 +117,32 @@ mod tests {
             rhythm.advance(Finding::WasBusy, true);
             assert_eq!(rhythm.rest, Rest::Doze);
         }
+    }
+
+    #[test]
+    fn a_lone_burst_is_looked_at_twice_in_quick_succession_and_leaves_sysmon_dozing() {
+        let mut rhythm = Rhythm::new();
+        for _ in 0..3 {
+            rhythm.advance(Finding::Busy, true);
+            assert_eq!(rhythm.rest, Rest::Tick(SECOND_LOOK));
+            rhythm.advance(Finding::WasBusy, false);
+            assert_eq!(rhythm.rest, Rest::Doze);
+            rhythm.advance(Finding::WasBusy, false);
+        }
+    }
+
+    #[test]
+    fn requests_that_each_take_the_last_p_soon_stop_rousing_sysmon() {
+        let mut rhythm = Rhythm::new();
+        let mut dozes = 0;
+        for _ in 0..1_000 {
+            let is_dozing = rhythm.rest == Rest::Doze;
+            dozes += u32::from(is_dozing);
+            rhythm.advance(Finding::WasBusy, is_dozing);
+        }
+        assert!(dozes < 30, "{dozes}");
+        rhythm.advance(Finding::Busy, false);
+        assert_eq!(rhythm.rest, Rest::Tick(SECOND_LOOK));
     }
 
     #[test]
