@@ -1,7 +1,9 @@
 //! How eagerly an M goes after work that is not its own, judged by how that went lately.
 //!
 //! **Spinning** saves a sleep and a wake when work is about to come. Under light load it would be
-//! most of the CPU time and find nothing, so an M spins only if its last wait was short.
+//! most of the CPU time and find nothing, so an M spins only if its last wait was short. Nor does it
+//! if a socket or a timer ended that wait: the poller wakes it as soon, and a spin would use up the
+//! thread's claim on its core, which the OS then takes away in the middle of a request.
 //!
 //! **Tiny Gs** cost more to move between cores than to run. A thief at the spawner's heels takes
 //! them one by one and keeps pulling its cache lines away, so after a tiny batch it pauses.
@@ -45,6 +47,8 @@ pub(super) struct Pace {
     /// When this M ran out of work, while it has found none.
     idle_since: Option<Nanos>,
     last_wait: Nanos,
+    /// A socket or a timer ended that wait.
+    follows_events: bool,
     /// The time and the M's count of polls when it last took Gs from elsewhere.
     batch_start: Option<(Nanos, u32)>,
     tiny_streak: u32,
@@ -52,7 +56,13 @@ pub(super) struct Pace {
 
 impl Pace {
     pub(super) fn new() -> Self {
-        Self { idle_since: None, last_wait: NEVER, batch_start: None, tiny_streak: 0 }
+        Self {
+            idle_since: None,
+            last_wait: NEVER,
+            follows_events: false,
+            batch_start: None,
+            tiny_streak: 0,
+        }
     }
 
     #[inline]
@@ -67,12 +77,13 @@ impl Pace {
     /// Notes that the M is out of work, and gives the time until which it may spin.
     pub(super) fn start_wait(&mut self, now: Nanos) -> Nanos {
         let since = *self.idle_since.get_or_insert(now);
-        if self.expects_work() { since + SPIN } else { now }
+        if self.expects_work() && !self.follows_events { since + SPIN } else { now }
     }
 
-    pub(super) fn end_wait(&mut self) {
+    pub(super) fn end_wait(&mut self, by_event: bool) {
         if let Some(since) = self.idle_since.take() {
             self.last_wait = clock::now() - since;
+            self.follows_events = by_event;
             if self.last_wait > STREAK_MEMORY {
                 self.tiny_streak = 0;
             }

@@ -102,7 +102,7 @@ impl<'s> Search<'s> {
         let work = self.choose(p, woken)?;
         self.polls = self.polls.wrapping_add(1);
         if self.is_spinning || self.pace.is_waiting() {
-            self.end_search(p);
+            self.end_search(p, &work);
         }
         let is_routine = self.turns == Turns::default() && !self.owes_ring;
         self.routine_until = if is_routine { self.next_checkup } else { self.polls };
@@ -302,8 +302,8 @@ impl<'s> Search<'s> {
     }
 
     #[cold]
-    fn end_search(&mut self, p: &mut OwnedP) {
-        self.pace.end_wait();
+    fn end_search(&mut self, p: &mut OwnedP, found: &Work) {
+        self.pace.end_wait(matches!(found, Work::Wake));
         match std::mem::take(&mut self.is_spinning) {
             true if self.pace.may_graze() => p.start_grazing(),
             true => self.sched.stop_spinning(),
