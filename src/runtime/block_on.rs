@@ -3,11 +3,13 @@
 
 use std::cell::Cell;
 use std::pin::Pin;
+use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
+use crate::base::clock::Nanos;
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, MODEL};
 use crate::g::budget;
@@ -24,8 +26,29 @@ const SHORT_WAIT: Duration = Duration::from_micros(100);
 /// Only in a sleep shorter than this does the second wake-up matter.
 const SHORT_SLEEP: Duration = Duration::from_millis(2);
 
+/// How much later than the thread's own timeout the timer behind it fires.
+const BACKUP_DELAY: Nanos = 500_000;
+
 thread_local! {
-    static NEXT_TIMER: Cell<Option<Instant>> = const { Cell::new(None) };
+    static EXPECTED: Cell<Expectation> =
+        const { Cell::new(Expectation { signal: ptr::null(), due: None }) };
+}
+
+/// The earliest timer that a poll has met.
+#[derive(Clone, Copy)]
+struct Expectation {
+    /// The address of the `Signal` whose future is being polled. It is only compared.
+    signal: *const (),
+    due: Option<Instant>,
+}
+
+/// Puts back the expectation of an outer `block_on`.
+struct Outer(Expectation);
+
+impl Drop for Outer {
+    fn drop(&mut self) {
+        EXPECTED.set(self.0);
+    }
 }
 
 /// The flag is the truth. The thread's own token can be taken by any other code that parks.
@@ -97,11 +120,19 @@ impl Signal {
     }
 }
 
-/// Tells a `block_on` around the caller, if there is one, when a timer is due. It then wakes by
-/// itself, a thread's wake-up sooner than the poller could wake it.
+/// Tells the `block_on` that `waker` belongs to, if it is on this thread, when a timer is due. It
+/// then wakes by itself, a thread's wake-up sooner than the poller could wake it.
+///
+/// Gives the time by which the timer may be put off, so that the poller's thread does not wake at
+/// the same moment and compete. It is still needed, in case the next poll does not reach it.
 #[inline]
-pub(crate) fn expect_wake_at(deadline: Instant) {
-    NEXT_TIMER.set(Some(NEXT_TIMER.get().map_or(deadline, |other| other.min(deadline))));
+pub(crate) fn expect_wake_at(deadline: Instant, waker: &Waker) -> Nanos {
+    let Expectation { signal, due } = EXPECTED.get();
+    if waker.data() != signal || signal.is_null() {
+        return 0;
+    }
+    EXPECTED.set(Expectation { signal, due: Some(due.map_or(deadline, |due| due.min(deadline))) });
+    if deadline < Instant::now() + SHORT_SLEEP { BACKUP_DELAY } else { 0 }
 }
 
 pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F::Output {
@@ -112,8 +143,11 @@ pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F
     let mut cx = Context::from_waker(&waker);
     let mut driver = sched.try_drive();
     let mut last_wait = Duration::MAX;
+    let _outer = Outer(EXPECTED.get());
+    // A one-thread runtime's poller is this thread.
+    let own = if sched.is_solo() { ptr::null() } else { waker.data() };
     loop {
-        NEXT_TIMER.set(None);
+        EXPECTED.set(Expectation { signal: own, due: None });
         let slice = trace::is_on().then(|| trace::open(None, What::BlockOn));
         if let Poll::Ready(output) = budget::fresh(|| future.as_mut().poll(&mut cx)) {
             return output;
@@ -123,7 +157,7 @@ pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F
             signal.run_tasks_until_woken(sched, &mut driver);
         } else if !signal.take() {
             let spin = if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO };
-            last_wait = signal.wait(spin, NEXT_TIMER.get());
+            last_wait = signal.wait(spin, EXPECTED.get().due);
         }
     }
 }

@@ -8,7 +8,7 @@ use std::{fmt, io};
 
 use super::Instant;
 use crate::base::clock::{self, Nanos};
-use crate::g::{self, Site, Wait, budget, wait};
+use crate::g::{Site, Wait, budget, wait};
 use crate::netpoll;
 use crate::runtime::{context, expect_wake_at};
 use crate::timer::Timer;
@@ -115,13 +115,15 @@ impl Sleep {
             self.timer = None;
             return Poll::Ready(true);
         }
-        if g::try_id().is_none() {
-            expect_wake_at(self.deadline.into_std());
-        }
+        let delay = expect_wake_at(self.deadline.into_std(), waker);
         let deadline = self.nanos();
         if self.timer.as_ref().is_none_or(|timer| timer.renew(deadline, waker).is_err()) {
             let waker = waker.clone();
-            let armed = context::current().sched().arm_timer(deadline, waker);
+            let current = context::current();
+            // A paused clock jumps to the timer's own deadline.
+            let delay = if current.sched().is_solo() { 0 } else { delay };
+            let armed = current.sched().arm_timer(deadline + delay, waker);
+            drop(current);
             self.timer = armed.ok();
             if self.timer.is_none() {
                 return Poll::Ready(false);
