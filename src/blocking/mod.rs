@@ -122,7 +122,7 @@ impl Pool {
             }
         } else {
             let retry = Waker::from(Arc::new(Retry(Arc::downgrade(self))));
-            state.retry = self.sched.arm_timer(clock::now() + RETRY_AFTER, retry).ok();
+            state.retry = self.sched.arm_real_timer(clock::now() + RETRY_AFTER, retry).ok();
         }
     }
 

@@ -24,15 +24,9 @@ struct Cache {
 
 /// Cells that move to or from the heap under one lock. A list holds up to two batches; each
 /// cached cell can pin a page, so they are kept small.
-const BATCH: [usize; Class::COUNT] = {
-    let mut batches = [0; Class::COUNT];
-    let mut index = 0;
-    while index < Class::COUNT {
-        batches[index] = if index < Class::COUNT / 2 { 64 } else { 16 };
-        index += 1;
-    }
-    batches
-};
+fn batch(class: Class) -> usize {
+    if class.index() < Class::COUNT / 2 { 64 } else { 16 }
+}
 
 impl Cache {
     const EMPTY: Self = Self { heap: None, lists: [const { Vec::new() }; Class::COUNT] };
@@ -58,7 +52,7 @@ impl Cache {
     fn refill_and_pop(&mut self, heap: &Arc<Heap>, class: Class) -> FreeCell {
         self.bind(heap);
         self.make_room(class);
-        heap.take(class, BATCH[class.index()], &mut self.lists[class.index()]);
+        heap.take(class, batch(class), &mut self.lists[class.index()]);
         self.pop(heap, class).expect("the heap gives at least one cell")
     }
 
@@ -76,7 +70,7 @@ impl Cache {
     /// A list's capacity is its bound. From a full one the older half goes: the newer is more
     /// likely in the CPU's cache.
     fn make_room(&mut self, class: Class) {
-        let (list, batch) = (&mut self.lists[class.index()], BATCH[class.index()]);
+        let (list, batch) = (&mut self.lists[class.index()], batch(class));
         if list.capacity() == 0 {
             list.reserve_exact(2 * batch);
         } else if list.len() == list.capacity() {
@@ -135,14 +129,14 @@ pub(super) fn recycle(cell: FreeCell) {
 
 #[cold]
 fn recycle_without_room(cell: FreeCell) {
-    let has_list = with_cache(|cache| {
-        let (class, _) = cache.list_for(&cell)?;
+    let mut cell = Some(cell);
+    with_cache(|cache| {
+        let (class, _) = cache.list_for(cell.as_ref()?)?;
         cache.make_room(class);
-        Some(())
+        cell.take().map(|cell| cache.lists[class.index()].push(cell))
     });
-    match has_list {
-        Some(()) => recycle(cell),
-        None => Arc::clone(&cell.page().get().heap).give_back([cell]),
+    if let Some(cell) = cell {
+        Arc::clone(&cell.page().get().heap).give_back([cell]);
     }
 }
 

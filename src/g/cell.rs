@@ -11,7 +11,7 @@
 use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicPtr;
@@ -24,7 +24,7 @@ use super::page::Page;
 use super::slot::{SiteSlot, WakerSlot};
 use super::state::State;
 use super::wait::Word;
-use super::{Id, try_id};
+use super::{Id, Site, try_id};
 use crate::base::contain;
 use crate::base::sync::{AtomicU64, UnsafeCell};
 
@@ -88,7 +88,7 @@ impl Header {
     }
 
     #[inline]
-    pub(super) fn site(&self) -> &'static Location<'static> {
+    pub(super) fn site(&self) -> Site {
         self.site.get()
     }
 
@@ -191,11 +191,7 @@ impl<F: Future> Typed<F> {
     ///
     /// The cell is free, is the caller's, and fits `Self::LAYOUT`.
     #[inline]
-    pub(super) unsafe fn occupy(
-        cell: NonNull<Header>,
-        future: F,
-        site: &'static Location<'static>,
-    ) {
+    pub(super) unsafe fn occupy(cell: NonNull<Header>, future: F, site: Site) {
         // SAFETY: the caller's promise.
         let header = unsafe {
             with_stage(cell, |stage: *mut F| stage.write(future));

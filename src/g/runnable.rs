@@ -2,7 +2,6 @@
 
 use std::io;
 use std::mem::ManuallyDrop;
-use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Context, Waker};
@@ -44,7 +43,7 @@ pub(crate) fn create<F>(
     heap: &Arc<Heap>,
     kind: Kind,
     future: F,
-    site: &'static Location<'static>,
+    site: Site,
 ) -> (Runnable, JoinHandle<F::Output>)
 where
     F: Future + Send + 'static,
@@ -62,7 +61,7 @@ where
 pub(crate) unsafe fn create_local<F: Future + 'static>(
     heap: &Arc<Heap>,
     future: F,
-    site: &'static Location<'static>,
+    site: Site,
 ) -> (Runnable, JoinHandle<F::Output>) {
     // SAFETY: the caller's promise.
     unsafe { create_unchecked(heap, Kind::Task, future, site) }
@@ -76,7 +75,7 @@ unsafe fn create_unchecked<F: Future + 'static>(
     heap: &Arc<Heap>,
     kind: Kind,
     future: F,
-    site: &'static Location<'static>,
+    site: Site,
 ) -> (Runnable, JoinHandle<F::Output>) {
     let cell = match const { Class::of(Typed::<F>::LAYOUT) } {
         Some(class) => cache::allocate(heap, class),

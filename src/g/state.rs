@@ -32,6 +32,7 @@ const JOB: u64 = 1 << 7;
 const ABORT_HANDLE: u64 = 1 << 12;
 const WAKER: u64 = 1 << 34;
 
+const STATUS: u64 = QUEUED | RUNNING | WOKEN | DEAD | ABORTED;
 const ABORT_HANDLES: u64 = WAKER - ABORT_HANDLE;
 const WAKERS: u64 = !(WAKER - 1);
 const REFERENCES: u64 = QUEUED | RUNNING | JOIN_HANDLE | ABORT_HANDLES | WAKERS;
@@ -138,7 +139,8 @@ impl State {
         }
     }
 
-    /// One try at a transition's usual case, in a third of the instructions that `update` takes.
+    /// One try at a transition's usual case, in a third of the instructions that `update` takes:
+    /// if the bits under `mask` are `expected`, inverts those of `flipped`.
     #[inline(always)]
     fn flip_if(&self, mask: u64, expected: u64, flipped: u64) -> bool {
         let word = self.0.load(Relaxed);
@@ -174,7 +176,7 @@ impl State {
     /// Spends the `Runnable`.
     #[inline]
     pub(super) fn begin_poll(&self) -> BeforePoll {
-        if self.flip_if(DEAD | RUNNING | ABORTED, 0, QUEUED | RUNNING) {
+        if self.flip_if(STATUS, QUEUED, QUEUED | RUNNING) {
             return BeforePoll::Poll;
         }
         self.begin_unusual_poll()
@@ -199,8 +201,8 @@ impl State {
     #[inline]
     pub(super) fn end_poll(&self, woke_itself: bool) -> AfterPoll {
         match woke_itself {
-            true if self.flip_if(ABORTED | WOKEN, 0, RUNNING | QUEUED) => AfterPoll::Requeue,
-            false if self.flip_if(ABORTED | WOKEN, 0, RUNNING) => AfterPoll::Park,
+            true if self.flip_if(STATUS, RUNNING, RUNNING | QUEUED) => AfterPoll::Requeue,
+            false if self.flip_if(STATUS, RUNNING, RUNNING) => AfterPoll::Park,
             _ => self.end_unusual_poll(woke_itself),
         }
     }
@@ -222,7 +224,7 @@ impl State {
     /// Publishes the outcome that the runner has stored.
     #[inline]
     pub(super) fn finish(&self) -> AfterFinish {
-        if self.flip_if(JOIN_HANDLE | JOIN_WAKER, JOIN_HANDLE, RUNNING | DEAD) {
+        if self.flip_if(STATUS | JOIN_HANDLE | JOIN_WAKER, RUNNING | JOIN_HANDLE, RUNNING | DEAD) {
             return AfterFinish::Left;
         }
         self.update(|word| {
@@ -297,7 +299,7 @@ impl State {
     /// Gives up a `JoinHandle` that was never polled, unless the G has ended.
     #[inline]
     pub(super) fn try_detach(&self) -> bool {
-        self.flip_if(DEAD | JOIN_WAKER, 0, JOIN_HANDLE)
+        self.flip_if(DEAD | JOIN_HANDLE | JOIN_WAKER, JOIN_HANDLE, JOIN_HANDLE)
     }
 
     /// Gives up the `JoinHandle`, if it has nothing to clear away first.

@@ -11,7 +11,7 @@ use super::builder::{check_procs, invalid};
 use super::context::Current;
 use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context};
 use crate::blocking::Pool;
-use crate::g::{self, Dump, JoinHandle, Kind, Runnable, budget};
+use crate::g::{self, Dump, JoinHandle, Kind, Runnable, Site, budget};
 use crate::sched::{self, Metrics, Sched, Usage};
 
 /// A reference to a [`Runtime`](super::Runtime) that can be cloned and sent anywhere.
@@ -207,7 +207,7 @@ impl Handle {
         &self,
         kind: Kind,
         future: F,
-        site: &'static Location<'static>,
+        site: Site,
     ) -> (Runnable, JoinHandle<F::Output>)
     where
         F: Future + Send + 'static,

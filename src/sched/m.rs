@@ -137,7 +137,6 @@ impl M<'_> {
     #[cold]
     fn give_up(&mut self, p: OwnedP) -> Option<OwnedP> {
         let sched = self.sched;
-
         let was_spinning = self.search.abandon();
         let (bed, summons) =
             sched.idle.give_up(&self.mailbox, p, was_spinning, || sched.has_work());

@@ -103,7 +103,6 @@ impl Counter {
 pub(super) struct Counters {
     pub(super) polls: Counter,
     pub(super) steals: Counter,
-
     pub(super) timesheet: Timesheet,
 }
 

@@ -91,7 +91,7 @@ impl Sched {
         max_retaken: usize,
         keep_alive: Duration,
     ) -> io::Result<(Arc<Self>, Unstarted)> {
-        let sched = Self::without_ps(procs, max_retaken, keep_alive, None)?;
+        let sched = Self::without_ps(procs, max_retaken, keep_alive, Netpoll::new()?, None);
         let ps = (0..procs).map(|index| sched.new_p(index)).collect();
         Ok((sched, Unstarted(ps)))
     }
@@ -102,11 +102,12 @@ impl Sched {
         is_paused: bool,
         keep_alive: Duration,
     ) -> io::Result<(Arc<Self>, Unstarted)> {
-        let solo = Solo::new(seed);
+        let netpoll = Netpoll::new()?;
+        let solo = Solo::new(seed, netpoll.alarm());
         if is_paused {
             solo.clock.set_paused(true);
         }
-        let sched = Self::without_ps(1, 0, keep_alive, Some(solo))?;
+        let sched = Self::without_ps(1, 0, keep_alive, netpoll, Some(solo));
         sched.new_p(0);
         Ok((sched, Unstarted(Vec::new())))
     }
@@ -115,12 +116,12 @@ impl Sched {
         procs: usize,
         max_retaken: usize,
         keep_alive: Duration,
+        netpoll: Netpoll,
         solo: Option<Solo>,
-    ) -> io::Result<Arc<Self>> {
-        let netpoll = Arc::new(Netpoll::new()?);
-        Ok(Arc::new_cyclic(|this: &Weak<Self>| Self {
+    ) -> Arc<Self> {
+        Arc::new_cyclic(|this: &Weak<Self>| Self {
             heap: Heap::new(this.clone()),
-            netpoll,
+            netpoll: Arc::new(netpoll),
             threads: Arc::default(),
             keep_alive,
             this: this.clone(),
@@ -133,7 +134,7 @@ impl Sched {
             closed: AtomicBool::new(false),
             reaping: Reaping::default(),
             solo,
-        }))
+        })
     }
 
     fn new_p(&self, index: usize) -> OwnedP {
@@ -246,6 +247,14 @@ impl Sched {
         let arm = |timers: &Arc<Timers>, waker| timers.arm(deadline, waker);
         seat::with_timers(self, waker, arm)
             .unwrap_or_else(|waker| arm(&self.ps[random::below(self.ps.len())].timers, waker))
+    }
+
+    /// As `arm_timer`, in real time even if the runtime's clock is paused.
+    pub(crate) fn arm_real_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
+        match &self.solo {
+            Some(solo) => solo.real_timers.arm(deadline, waker),
+            None => self.arm_timer(deadline, waker),
+        }
     }
 
     /// Queues a G from a thread that has no P.

@@ -265,11 +265,7 @@ impl LentP {
     /// Ends the loan, or names it if the P was retaken.
     #[inline]
     pub(super) fn reclaim(self) -> Result<OwnedP, LoanId> {
-        if self.0.p.end_loan(self.0.tick) {
-            return Ok(ManuallyDrop::into_inner(self.0));
-        }
-        let loan = self.loan();
-        drop(ManuallyDrop::into_inner(self.0));
-        Err(loan)
+        let p = ManuallyDrop::into_inner(self.0);
+        if p.p.end_loan(p.tick) { Ok(p) } else { Err(LoanId { p: p.p.index, tick: p.tick }) }
     }
 }

@@ -1,9 +1,9 @@
 //! How eagerly an M goes after work that is not its own, judged by how that went lately.
 //!
 //! **Spinning** saves a sleep and a wake when work is about to come. Under light load it would be
-//! most of the CPU time and find nothing, so an M spins only if its last wait was short. Nor does it
-//! if a socket or a timer ended that wait: the poller wakes it as soon, and a spin would use up the
-//! thread's claim on its core, which the OS then takes away in the middle of a request.
+//! most of the CPU time and find nothing, so an M spins only if its last wait was short. It does
+//! not if a socket or a timer ended that wait. Spinning gains those nothing, and on a shared core it
+//! uses up the thread's time slice, which then ends in the middle of a request.
 //!
 //! **Tiny Gs** cost more to move between cores than to run. A thief at the spawner's heels takes
 //! them one by one and keeps pulling its cache lines away, so after a tiny batch it pauses.

@@ -82,7 +82,8 @@ impl Rhythm {
             Rest::Doze => (0, self.wariness / 2),
             _ => (self.alert_ticks.saturating_sub(1), self.wariness),
         };
-        let was_busy = std::mem::replace(&mut self.was_busy, finding >= Finding::Busy);
+        let is_busy = finding >= Finding::Busy;
+        let was_busy = std::mem::replace(&mut self.was_busy, is_busy);
         self.eager_ticks = match finding {
             Finding::Retook => EAGER_TICKS,
             Finding::Busy => self.eager_ticks.saturating_sub(1),
@@ -95,8 +96,8 @@ impl Rhythm {
         };
         self.rest = match self.rest {
             _ if self.eager_ticks > 0 => Rest::Tick(SHORTEST_TICK),
-            Rest::Tick(tick) if self.was_busy && was_busy => Rest::Tick(LONGEST_TICK.min(2 * tick)),
-            _ if self.was_busy => Rest::Tick(SECOND_LOOK),
+            Rest::Tick(tick) if is_busy && was_busy => Rest::Tick(LONGEST_TICK.min(2 * tick)),
+            _ if is_busy => Rest::Tick(SECOND_LOOK),
             _ if self.quiet_for >= QUIET => Rest::UntilBusy,
             _ if self.alert_ticks > 0 => Rest::Tick(LONGEST_TICK),
             _ => Rest::Doze,

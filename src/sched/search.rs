@@ -263,7 +263,9 @@ impl<'s> Search<'s> {
 
     /// Moves some of the global queue to the P's empty ring.
     fn take_global(&mut self, p: &mut OwnedP) -> bool {
-        self.take_injected(p) | self.sched.global.take_spilled(HALF, |gs| p.extend(gs))
+        let took_injected = self.take_injected(p);
+        let took_spilled = self.sched.global.take_spilled(HALF, |gs| p.extend(gs));
+        took_injected || took_spilled
     }
 
     /// Moves a batch of Gs from outside to the P's ring, which is at most half full.

@@ -20,7 +20,8 @@ use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, fence, per_thread};
 use crate::base::{random, wake_all};
 use crate::g::{Heap, Next, Runnable};
-use crate::timer::VirtualClock;
+use crate::netpoll::Alarm;
+use crate::timer::{Timers, VirtualClock};
 
 /// Polls between turns for the `block_on` future, the timers and the sockets.
 const BATCH: usize = 61;
@@ -50,6 +51,8 @@ struct Driven {
 
 pub(super) struct Solo {
     pub(super) clock: Arc<VirtualClock>,
+    /// The runtime's own timers, which the virtual clock neither stops nor jumps to.
+    pub(super) real_timers: Arc<Timers>,
     is_seeded: bool,
     depot: Mutex<Depot>,
     /// The driver is in the poller, or on its way there.
@@ -66,10 +69,11 @@ struct Depot {
 }
 
 impl Solo {
-    pub(super) fn new(seed: Option<u64>) -> Self {
+    pub(super) fn new(seed: Option<u64>, alarm: &Arc<Alarm>) -> Self {
         let parked = Some((VecDeque::new(), seed.map(Rng::with_seed)));
         Self {
             clock: Arc::default(),
+            real_timers: Arc::new(Timers::new(Arc::clone(alarm), None)),
             is_seeded: seed.is_some(),
             depot: Mutex::new(Depot { parked, reserves: Vec::new() }),
             is_waiting: AtomicBool::new(false),
@@ -293,10 +297,17 @@ impl Driver<'_> {
         if !self.solo.is_seeded || self.steps.is_multiple_of(BATCH) {
             self.sched.poll_sockets(&mut self.woken);
         }
+        self.fire_timers();
+        wake_all(&mut self.woken);
+    }
+
+    fn fire_timers(&mut self) {
         if self.sched.earliest_timer() != NEVER {
             self.sched.fire_timers(self.solo.clock.now(), &mut self.woken);
         }
-        wake_all(&mut self.woken);
+        if self.solo.real_timers.earliest() != NEVER {
+            self.solo.real_timers.fire(clock::now(), &mut self.woken);
+        }
     }
 
     /// Returns once something can run. A paused clock jumps to the next timer to make it so.
@@ -334,16 +345,17 @@ impl Driver<'_> {
                 // Another thread may have armed a timer since, and found the alarm already rung.
                 let deadline = || match sched.earliest_timer() {
                     timer if may_jump_to(timer) => 0,
-                    timer => solo.clock.to_real(timer).min(verdict),
+                    timer => {
+                        solo.clock.to_real(timer).min(verdict).min(solo.real_timers.earliest())
+                    }
                 };
                 let is_roused = || has_work() || !solo.is_waiting.load(Relaxed);
-
                 sched.ps[0].counters.timesheet.park();
                 sched.netpoll.wait(is_roused, deadline, &mut self.woken);
                 sched.ps[0].counters.timesheet.start();
             }
             solo.is_waiting.store(false, Relaxed);
-            sched.fire_timers(solo.clock.now(), &mut self.woken);
+            self.fire_timers();
             wake_all(&mut self.woken);
         }
         Ok(())

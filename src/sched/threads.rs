@@ -20,8 +20,8 @@ thread_local! {
     /// The address of the `Threads` that started this thread.
     static STARTED_BY: Cell<usize> = const { Cell::new(0) };
 
-    /// Set before any other, so it is dropped last: a user's thread-local whose destructor blocks
-    /// is then waited for like any other code, and not in a `join` that has no timeout.
+    /// Set before any other, so on Linux it is dropped last: a user's thread-local whose destructor
+    /// blocks is then waited for like any other code, and not in a `join` that has no timeout.
     static MEMBERSHIP: Cell<Option<Membership>> = const { Cell::new(None) };
 }
 
@@ -82,7 +82,7 @@ struct State {
     running: Slab<JoinHandle<()>>,
     /// Running threads that shutdown does not wait for.
     excused: usize,
-    /// Each thread that ends joins those before it, so few are left to join.
+    /// They are joined by the next thread that ends, or by the shutdown.
     ended: Vec<JoinHandle<()>>,
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::guarded::Guarded;
 use super::{JoinHandle, LocalSet, local, try_id};
-use crate::g::{Kind, budget, names};
+use crate::g::{Kind, Site, budget, names};
 use crate::runtime::{Handle, box_if_large};
 
 /// Starts a task with a name, which dumps and reports then show.
@@ -103,13 +103,7 @@ impl<'a> Builder<'a> {
         Ok(box_if_large!(future: F, Box::pin => set.tasks().spawn(future, self.name, site)))
     }
 
-    fn start<F>(
-        self,
-        handle: &Handle,
-        kind: Kind,
-        future: F,
-        site: &'static Location<'static>,
-    ) -> JoinHandle<F::Output>
+    fn start<F>(self, handle: &Handle, kind: Kind, future: F, site: Site) -> JoinHandle<F::Output>
     where
         F: Future + Send + 'static,
         F::Output: Send + 'static,

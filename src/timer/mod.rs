@@ -107,7 +107,7 @@ impl Timer {
         self.timers.change(|queue| queue.reschedule(self.key, deadline));
     }
 
-    /// Makes sure that `waker` is woken at `deadline`, which is that of the last `arm` or `reset`.
+    /// Makes sure that `waker` is woken: as planned if the timer has it already, else at `deadline`.
     pub(crate) fn renew(&self, deadline: Nanos, waker: &Waker) -> Result<(), Closed> {
         if self.timers.queue.lock().will_wake(self.key, waker) {
             return Ok(());

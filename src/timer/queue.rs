@@ -20,8 +20,8 @@ pub(super) struct Queue {
     heap: Vec<Node>,
     /// An entry for each `Timer`; `None` once it has fired.
     entries: PagedSlab<Option<Entry>>,
-    /// Of timers with one deadline, the first to be set fires first. It costs a tenth, and ties are
-    /// common only on a paused clock.
+    /// Of timers with one deadline, the first to be set fires first. That makes a `timeout` a tenth
+    /// dearer, and ties are common only on a paused clock.
     orders_ties: bool,
     /// How many deadlines have been set. When it wraps, one tie may fall the other way.
     serial: u32,
@@ -90,7 +90,7 @@ impl Queue {
         self.entries[key].as_ref().is_some_and(|entry| entry.waker.will_wake(waker))
     }
 
-    /// Stores `waker`, arming a fired timer again. Gives the waker that is left over.
+    /// Stores `waker` and `deadline`, arming a fired timer again. Gives the waker that is left over.
     pub(super) fn renew(
         &mut self,
         key: usize,
@@ -98,7 +98,13 @@ impl Queue {
         waker: Waker,
     ) -> Result<Option<Waker>, Waker> {
         match &mut self.entries[key] {
-            Some(entry) => Ok(Some(std::mem::replace(&mut entry.waker, waker))),
+            Some(entry) => {
+                let replaced = std::mem::replace(&mut entry.waker, waker);
+                if self.heap[entry.place].deadline != deadline {
+                    self.reschedule(key, deadline);
+                }
+                Ok(Some(replaced))
+            }
             None if self.closed => Err(waker),
             None => {
                 self.link(deadline, key, waker);
@@ -180,8 +186,19 @@ mod tests {
 
     #[test]
     fn agrees_with_a_sorted_map_over_random_operations() {
-        let mut random = fastrand::Rng::with_seed(1);
+        [false, true].into_iter().for_each(|orders_ties| compare(Queue::new(orders_ties)));
+    }
+
+    #[test]
+    fn a_new_waker_brings_its_own_deadline() {
         let mut queue = Queue::default();
+        let key = queue.insert(20, Waker::noop().clone()).unwrap();
+        assert!(queue.renew(key, 10, Waker::noop().clone()).is_ok());
+        assert_eq!(queue.earliest(), 10);
+    }
+
+    fn compare(mut queue: Queue) {
+        let mut random = fastrand::Rng::with_seed(1);
         let mut armed = BTreeMap::new();
         for _ in 0..20_000 {
             let deadline = random.u64(..1 << 40);

@@ -263,16 +263,19 @@ fn jobs_queue_if_the_os_refuses_the_pool_more_threads() {
 #[test]
 fn a_job_gets_its_thread_once_the_os_allows_one() {
     isolated(|| {
-        let rt = runtime_with_huge_stacks();
-        let limit = allow_threads(1);
-        let gate = Gate::default();
-        let waiter = rt.spawn_blocking(sleep_at(&gate));
-        gate.arrivals().wait_for(1);
-        let opener = rt.spawn_blocking(move || gate.open());
-        settle();
-        assert_eq!(opener.status(), Status::Runnable);
-        drop(limit);
-        rt.block_on(waiter).unwrap();
+        for is_paused in [false, true] {
+            let rt =
+                builder(1).thread_stack_size(HUGE_STACK).start_paused(is_paused).build().unwrap();
+            let limit = allow_threads(1);
+            let gate = Gate::default();
+            let waiter = rt.spawn_blocking(sleep_at(&gate));
+            gate.arrivals().wait_for(1);
+            let opener = rt.spawn_blocking(move || gate.open());
+            settle();
+            assert_eq!(opener.status(), Status::Runnable);
+            drop(limit);
+            rt.block_on(waiter).unwrap();
+        }
     });
 }
 
