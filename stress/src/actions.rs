@@ -9,8 +9,10 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use futures::channel::oneshot;
 use futures::future::BoxFuture;
+use futures::task::Spawn;
 use gpm::io::{AsyncReadExt, AsyncWriteExt};
 use gpm::net::{TcpListener, TcpStream, UnixStream};
+use gpm::runtime::Handle;
 use gpm::sync::{WaitGroup, chan};
 use gpm::task::{self, JoinError, JoinSet};
 use gpm::time::{sleep, timeout};
@@ -40,6 +42,11 @@ fn moment(rng: &mut Rng) -> Duration {
 /// The value of a task that only a shutdown can have cancelled.
 fn unless_shut_down<T>(joined: Result<T, JoinError>) -> Option<T> {
     joined.inspect_err(|error| assert!(error.is_cancelled(), "{error}")).ok()
+}
+
+/// Only a shutdown may make a socket fail.
+fn check_io(result: io::Result<()>) {
+    assert!(result.is_ok() || Handle::current().status().is_err(), "{result:?}");
 }
 
 impl World {
@@ -110,8 +117,8 @@ impl World {
             34..36 => gpm::block_on(sleep(pause)),
             36..38 => std::thread::sleep(pause * 8),
             38 => spin(if rng.u8(..40) == 0 { Duration::from_millis(13) } else { pause }),
-            39..42 => drop(stream_bytes(rng.usize(1..300_000)).await),
-            42..44 => drop(converse(rng.fork()).await),
+            39..42 => check_io(stream_bytes(rng.usize(1..300_000)).await),
+            42..44 => check_io(converse(rng.fork()).await),
             44..50 => pass_values(rng.fork()).await,
             50..56 => swarm(rng.u32(..4_000).into()).await,
             56..60 => fan_out(rng.u64(..1_500)).await,
@@ -124,7 +131,7 @@ impl World {
     }
 }
 
-/// Fails only when the runtime shuts down under it.
+/// One way over a Unix socket, with more than its buffer holds.
 async fn stream_bytes(bytes: usize) -> io::Result<()> {
     let (mut near, mut far) = UnixStream::pair()?;
     let writer = gpm::spawn(checked(async move { far.write_all(&vec![7; bytes]).await }));
@@ -136,7 +143,7 @@ async fn stream_bytes(bytes: usize) -> io::Result<()> {
 }
 
 /// Requests and replies over TCP, where a short read counts as drained and each turn needs an
-/// event of its own. Fails only when the runtime shuts down under it.
+/// event of its own.
 async fn converse(mut rng: Rng) -> io::Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let mut near = TcpStream::connect(listener.local_addr()?).await?;
