@@ -71,3 +71,34 @@ fn sysmon_calls_an_idle_p_to_a_g_queued_behind_a_long_poll() {
     });
     drop(polling.reclaim());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
+    use super::idle::{Mail, Mailbox};
+    use crate::sys::ThreadProbe;
+
+    let (sched, Unstarted(mut ps)) = Sched::new(1, 0, Duration::MAX).unwrap();
+    let mailbox = Arc::new(Mailbox::default());
+    mailbox.put(Mail::Spin(ps.remove(0)));
+    let (g, join) = g::create(&sched.heap, Kind::Task, async {}, Location::caller());
+    sched.global.spill([g].into_iter());
+    thread::scope(|scope| {
+        // The search sleeps on the queue's lock.
+        sched.global.take_spilled(0, |_| {
+            let (sender, thread) = std::sync::mpsc::channel();
+            let sched = &sched;
+            scope.spawn(move || {
+                sender.send(ThreadProbe::current()).unwrap();
+                super::m::run(sched, mailbox);
+            });
+            let thread = thread.recv().unwrap();
+            while sched.ps[0].sight().thread.to_bits() != thread.to_bits() || !thread.is_asleep() {
+                thread::yield_now();
+            }
+            sched.closed.store(true, std::sync::atomic::Ordering::Relaxed);
+        });
+    });
+    sched.close();
+    assert!(futures::executor::block_on(join).is_err_and(|error| error.is_cancelled()));
+}
