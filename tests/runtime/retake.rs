@@ -37,6 +37,7 @@ fn other_tasks_run_while_every_p_computes() {
 }
 
 #[test]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
 fn a_computing_task_keeps_its_p_for_a_whole_slice() {
     // Alone, so that no other test holds a lock that puts the hog to sleep.
     isolated(|| {
@@ -54,6 +55,7 @@ fn a_computing_task_keeps_its_p_for_a_whole_slice() {
 }
 
 #[test]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
 fn a_computing_task_keeps_its_p_while_another_is_idle() {
     isolated(|| {
         let rt = runtime(2);
@@ -84,10 +86,7 @@ fn sleeping_tasks_beyond_the_cap_queue() {
 }
 
 #[test]
-#[cfg_attr(
-    gpm_sanitizer = "thread",
-    ignore = "the sanitizer's locks put spinning threads to sleep"
-)]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
 fn overload_does_not_multiply_threads() {
     isolated(|| {
         runtime(1).block_on(async {
