@@ -90,8 +90,10 @@ impl Blockers {
     /// At the last look it reports those too.
     pub(super) fn settle(&mut self, now: Nanos, is_last_look: bool) -> bool {
         let BlockingWatch { threshold, send } = &self.watch;
+        // The OS may have held sysmon up since `now`, for as long as the rest of a poll.
+        let after_looks = clock::now();
         self.episodes.retain(|_, episode| {
-            let (lasted, has_ended) = (now - episode.since, episode.last_seen != now);
+            let (lasted, has_ended) = (after_looks - episode.since, episode.last_seen != now);
             let is_due =
                 has_ended || (is_last_look || lasted >= STILL_GOING) && !episode.was_reported;
             if is_due && lasted >= clock::span(*threshold) {

@@ -6,9 +6,12 @@ use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::blockers::{Blockers, BlockingWatch};
 use super::p::OwnedP;
 use super::search::{Search, Work};
+use super::strays::Activity;
 use super::{Sched, Unstarted, sysmon};
+use crate::base::clock;
 use crate::g::{self, Kind, Runnable};
 
 /// A scheduler with no threads, no spinners and no retaking.
@@ -101,4 +104,23 @@ fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
     });
     sched.close();
     assert!(futures::executor::block_on(join).is_err_and(|error| error.is_cancelled()));
+}
+
+#[test]
+fn a_poll_that_ends_while_sysmon_is_held_up_in_a_tick_is_reported() {
+    let (sched, [p, _other]) = unstarted();
+    let (sender, reports) = std::sync::mpsc::channel();
+    let threshold = Duration::from_millis(2);
+    let send = Box::new(move |report| sender.send(report).unwrap());
+    let mut blockers = Blockers::new(BlockingWatch { threshold, send });
+    let polling = p.lend(Some(new_g(&sched).label()));
+    let first_tick = clock::now();
+    blockers.see(sched.ps[0].sight(), Activity::Asleep, first_tick, first_tick);
+
+    // The next tick reads the clock at once, but does not look until the poll is over.
+    thread::sleep(threshold);
+    drop(polling.reclaim());
+    blockers.settle(first_tick + 1, false);
+    assert!(reports.try_recv().unwrap().has_ended);
+    sched.close();
 }
