@@ -7,6 +7,7 @@ use std::ops::Deref;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use super::{Handle, Runtime};
+use crate::sys::PerProcess;
 
 thread_local! {
     static ENTERED: RefCell<Entered> =
@@ -17,9 +18,9 @@ thread_local! {
 }
 
 /// The runtimes of the `#[gpm::main]` functions now running. The last is the default.
-static MAINS: RwLock<Vec<Handle>> = RwLock::new(Vec::new());
+static MAINS: PerProcess<RwLock<Vec<Handle>>> = PerProcess::new();
 
-static ON_DEMAND: OnceLock<Runtime> = OnceLock::new();
+static ON_DEMAND: PerProcess<OnceLock<Runtime>> = PerProcess::new();
 
 /// Each guard removes its own entry, so guards may be dropped in any order.
 struct Entered {
@@ -131,10 +132,10 @@ pub(crate) fn current() -> Current {
 
 #[cold]
 fn default() -> Handle {
-    let main = MAINS.read().unwrap_or_else(PoisonError::into_inner).last().cloned();
+    let main = MAINS.get().read().unwrap_or_else(PoisonError::into_inner).last().cloned();
     main.unwrap_or_else(|| {
         let start = || Runtime::new().unwrap_or_else(|error| panic!("gpm cannot start: {error}"));
-        ON_DEMAND.get_or_init(start).handle().clone()
+        ON_DEMAND.get().get_or_init(start).handle().clone()
     })
 }
 
@@ -143,14 +144,14 @@ pub(super) struct MainGuard(Handle);
 
 impl MainGuard {
     pub(super) fn new(handle: &Handle) -> Self {
-        MAINS.write().unwrap_or_else(PoisonError::into_inner).push(handle.clone());
+        MAINS.get().write().unwrap_or_else(PoisonError::into_inner).push(handle.clone());
         Self(handle.clone())
     }
 }
 
 impl Drop for MainGuard {
     fn drop(&mut self) {
-        let mut mains = MAINS.write().unwrap_or_else(PoisonError::into_inner);
+        let mut mains = MAINS.get().write().unwrap_or_else(PoisonError::into_inner);
         mains.retain(|main| !main.is_same(&self.0));
     }
 }

@@ -18,5 +18,8 @@ pub(crate) use platform::{
 
 #[allow(unsafe_code)]
 mod exit;
+#[allow(unsafe_code)]
+mod fork;
 
 pub(crate) use exit::at_exit;
+pub(crate) use fork::PerProcess;
