@@ -74,13 +74,24 @@ impl Pool {
     /// Queues a new job. `false` if the pool is closed, and the caller has to cancel it.
     pub(crate) fn admit(self: &Arc<Self>, job: Runnable) -> bool {
         let mut state = self.state.lock();
-        if state.closed {
+        if state.closed && !self.serves_destructor() {
             return false;
         }
         self.sched.job_queued();
         state.queue.push_back(job);
         self.send_thread(state);
         true
+    }
+
+    /// Whether a job from this thread would be admitted now.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.sched.is_closed() || self.serves_destructor()
+    }
+
+    /// The destructors that shutdown runs may still flush a file, or clean up in a job. Nobody else
+    /// gets in, or a job that starts jobs could hold up the shutdown for ever.
+    fn serves_destructor(&self) -> bool {
+        g::is_cancelling() && self.sched.threads.is_open()
     }
 
     /// Sends a thread to the queue if one is needed and the cap allows.
@@ -146,6 +157,7 @@ impl Pool {
                 continue;
             }
             if state.closed {
+                state.threads -= 1;
                 return;
             }
             state.queue.shrink_to(self.max_threads);
@@ -186,8 +198,9 @@ impl Pool {
         (state.threads, state.queue.len())
     }
 
-    /// Takes no more jobs. Those that wait at the cap are left for the scheduler's shutdown to
-    /// cancel. The others still run: whether a thread has reached them yet is mere chance.
+    /// Takes no more jobs, except from destructors. Those that wait at the cap are left for the
+    /// scheduler's shutdown to cancel. The others still run: whether a thread has reached them yet
+    /// is mere chance.
     pub(crate) fn close(&self) {
         let mut state = self.state.lock();
         if std::mem::replace(&mut state.closed, true) {

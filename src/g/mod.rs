@@ -46,7 +46,7 @@ pub(crate) use heap::Heap;
 pub(crate) use id::note_exit;
 pub use id::{Id, id, try_id};
 pub use join::{AbortHandle, JoinHandle};
-pub(crate) use runnable::{Kind, Label, Next, Runnable, create, create_local};
+pub(crate) use runnable::{Kind, Label, Next, Runnable, create, create_local, is_cancelling};
 pub(crate) use slot::{RunnableCell, RunnableSlot, SiteSlot};
 pub use state::Status;
 pub(crate) use wait::Site;

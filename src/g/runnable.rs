@@ -1,5 +1,6 @@
 //! The life of a G: how it is made, polled, finished and recycled.
 
+use std::cell::Cell;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
@@ -15,7 +16,17 @@ use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
 use super::wait::{self, Word};
 use super::{Heap, Id, JoinHandle, Site, budget, cache, delay, names, waker};
 use crate::base::clock;
+use crate::base::sync::per_thread;
 use crate::trace::{self, Proc, Slice, What};
+
+per_thread! {
+    static IS_CANCELLING: Cell<bool> = Cell::new(false);
+}
+
+/// Whether this thread is running the destructors of a cancelled G.
+pub(crate) fn is_cancelling() -> bool {
+    IS_CANCELLING.with(Cell::get)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -165,6 +176,7 @@ impl RawG {
     /// The caller is the runner, and stops being so.
     #[cold]
     unsafe fn cancel(self, ending: Ending) {
+        let outer = IS_CANCELLING.with(|flag| flag.replace(true));
         // SAFETY: the runner may touch the stage, and `cancel` leaves an outcome there.
         self.header().id().enter(|| unsafe {
             budget::unlimited(|| (self.header().vtable().cancel)(self.0, ending));
@@ -172,6 +184,7 @@ impl RawG {
                 joiner.schedule();
             }
         });
+        IS_CANCELLING.with(|flag| flag.set(outer));
     }
 
     /// Gives the joiner, if that is a G of the same runtime and is now to be queued.

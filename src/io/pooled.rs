@@ -287,6 +287,15 @@ pub(crate) fn job_failure(error: JoinError) -> io::Error {
     if error.is_aborted() { crate::netpoll::shut_down() } else { error.into() }
 }
 
+/// Whether this thread may make a call that seldom waits.
+#[expect(dead_code)]
+pub(crate) fn may_block() -> bool {
+    let runtime = Handle::current();
+    !crate::sched::blocking_stalls_tasks()
+        && !crate::task::is_in_local_set()
+        && (runtime.takes_jobs() || !runtime.sched().is_grace_over())
+}
+
 /// Repeats `call` while signals interrupt it.
 pub(crate) fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
     loop {

@@ -227,6 +227,11 @@ impl Handle {
         self.spawn_blocking(move || threads.excuse(call))
     }
 
+    /// Whether a job from this thread would run.
+    pub(crate) fn takes_jobs(&self) -> bool {
+        self.0.pool.is_open()
+    }
+
     /// Queues a new G, or cancels it if the runtime has shut down.
     #[inline]
     pub(crate) fn admit<T>(&self, kind: Kind, g: Runnable, join: &JoinHandle<T>) {

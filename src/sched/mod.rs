@@ -337,6 +337,11 @@ impl Sched {
     }
 }
 
+/// Whether other tasks would have to wait if this thread blocked.
+pub(crate) fn blocking_stalls_tasks() -> bool {
+    solo::is_driving() || seat::would_keep_p()
+}
+
 impl Schedule for Sched {
     fn schedule_here(g: Runnable) -> Result<(), Runnable> {
         seat::schedule(g).or_else(solo::schedule)

@@ -176,6 +176,13 @@ pub(super) fn p_index() -> Option<usize> {
     with_seat(|seat| seat.with_p((), |p, ()| Ok(p.loan().p)).ok())
 }
 
+/// Whether this thread has a P that would stay with it if it blocked.
+pub(super) fn would_keep_p() -> bool {
+    let may_retake =
+        |seat: &Seat| seat.sched.borrow().as_ref().is_some_and(|s| s.strays.may_retake());
+    p_index().is_some() && !with_seat(may_retake)
+}
+
 /// Runs `blocking` after handing this thread's P, if it has one, to another M.
 pub(crate) fn block_in_place<R>(blocking: impl FnOnce() -> R) -> R {
     /// Also ends the call when it unwinds.

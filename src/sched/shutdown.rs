@@ -36,6 +36,7 @@ pub(super) struct Reaping {
     /// Changes whenever a reaper starts on a G.
     begun: Counter,
     is_done: std::sync::atomic::AtomicBool,
+    is_grace_over: std::sync::atomic::AtomicBool,
     /// A one-thread runtime was closed from inside its `block_on`, so polls may be in progress.
     is_from_driver: std::sync::atomic::AtomicBool,
 }
@@ -135,7 +136,13 @@ impl Sched {
         }
     }
 
+    /// Whether shutdown has reached the point from which I/O fails.
+    pub(crate) fn is_grace_over(&self) -> bool {
+        self.reaping.is_grace_over.load(Relaxed)
+    }
+
     fn close_events(&self) {
+        self.reaping.is_grace_over.store(true, Relaxed);
         let mut woken = Vec::new();
         self.netpoll.close(&mut woken);
         self.ps.iter().for_each(|p| p.timers.close(&mut woken));

@@ -51,6 +51,10 @@ impl Strays {
         Self { list: Mutex::default(), max_retaken }
     }
 
+    pub(super) fn may_retake(&self) -> bool {
+        self.max_retaken > 0
+    }
+
     /// Retakes `p` if the caps allow it and the loan is still going on.
     pub(super) fn retake(
         &self,

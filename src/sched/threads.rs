@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,8 @@ pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
 
 /// Runs a thread's body with its runtime as the current one.
 pub(crate) type Enter = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+
+type Setup = (ThreadOptions, Enter);
 
 thread_local! {
     /// The address of the `Threads` that started this thread.
@@ -78,7 +80,9 @@ pub(crate) struct Threads {
 #[derive(Default)]
 struct State {
     /// `None` once closed, which also ends the cycle through the runtime that `Enter` holds.
-    setup: Option<Arc<(ThreadOptions, Enter)>>,
+    setup: Option<Arc<Setup>>,
+    /// The same, for as long as a running thread has it.
+    lingering: Weak<Setup>,
     running: Slab<JoinHandle<()>>,
     /// Running threads that shutdown does not wait for.
     excused: usize,
@@ -102,13 +106,24 @@ impl Drop for Membership {
 
 impl Threads {
     pub(crate) fn open(&self, options: ThreadOptions, enter: Enter) {
-        self.state.lock().setup = Some(Arc::new((options, enter)));
+        let setup = Arc::new((options, enter));
+        let mut state = self.state.lock();
+        (state.lingering, state.setup) = (Arc::downgrade(&setup), Some(setup));
     }
 
-    /// Refuses new threads from now on.
+    /// From now on only these threads may start another, which shutdown then waits for too.
     pub(crate) fn close(&self) {
         let setup = self.state.lock().setup.take();
         drop(setup);
+    }
+
+    /// Whether the caller may start a thread.
+    pub(crate) fn is_open(&self) -> bool {
+        self.include_caller() || self.state.lock().setup.is_some()
+    }
+
+    fn setup(&self, state: &State) -> Option<Arc<Setup>> {
+        if self.include_caller() { state.lingering.upgrade() } else { state.setup.clone() }
     }
 
     pub(crate) fn spawn(
@@ -120,7 +135,7 @@ impl Threads {
         // Held throughout, so that the thread finds its entry however soon it ends.
         let mut state = self.state.lock();
         let setup =
-            state.setup.clone().ok_or_else(|| io::Error::other("the runtime has shut down"))?;
+            self.setup(&state).ok_or_else(|| io::Error::other("the runtime has shut down"))?;
         let options = Some(&setup.0).filter(|_| role.runs_tasks());
         let name = own_name.or_else(|| options?.name.clone());
         let mut builder = thread::Builder::new().name(name.unwrap_or_else(|| role.name().into()));
@@ -142,7 +157,8 @@ impl Threads {
 
     /// Asks the user's function, outside the lock. A panic or a NUL gives no name.
     fn next_name(&self) -> Option<String> {
-        let name_fn = self.state.lock().setup.as_ref()?.0.name_fn.clone()?;
+        let setup = self.setup(&self.state.lock())?;
+        let name_fn = setup.0.name_fn.as_ref()?;
         let mut name = None;
         contain(|| name = Some(name_fn()));
         name.filter(|name| !name.contains('\0'))
@@ -197,7 +213,7 @@ impl Threads {
     }
 }
 
-fn run_with_hooks((options, enter): &(ThreadOptions, Enter), role: Role, body: impl FnOnce()) {
+fn run_with_hooks((options, enter): &Setup, role: Role, body: impl FnOnce()) {
     let call = |hook: &Option<Hook>| {
         if let Some(hook) = hook.as_ref().filter(|_| role.runs_tasks()) {
             contain(|| hook());

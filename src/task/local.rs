@@ -37,6 +37,11 @@ thread_local! {
     static ATTACHED: RefCell<Vec<(runtime::Id, Rc<Tasks>)>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Whether this thread is inside a set, whose tasks no other thread can run.
+pub(crate) fn is_in_local_set() -> bool {
+    CURRENT.try_with(|current| current.borrow().is_some()).unwrap_or(false)
+}
+
 /// The part that wakers reach.
 #[derive(Default)]
 struct Inbox {

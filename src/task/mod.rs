@@ -25,6 +25,7 @@ use crate::g::Kind;
 pub use builder::{Builder, name};
 pub use exit::exit;
 pub use join_set::JoinSet;
+pub(crate) use local::is_in_local_set;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
 pub use task_local::{AccessError, LocalKey};
 

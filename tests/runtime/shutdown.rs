@@ -96,6 +96,45 @@ fn jobs_that_have_not_started_are_cancelled() {
 }
 
 #[test]
+fn a_destructor_that_shutdown_runs_can_use_the_pool() {
+    watched(|| {
+        for mut builder in [builder(1), gpm::runtime::Builder::current_thread()] {
+            // With one thread, each job finds that the last one's has ended.
+            let rt = builder.max_blocking_threads(1).build().unwrap();
+            let ran = Counter::default();
+            for _ in 0..3 {
+                let [awaited, detached] = [ran.clone(), ran.clone()];
+                rt.spawn(hold(on_drop(move || {
+                    block_on(spawn_blocking(move || awaited.bump())).unwrap();
+                    spawn_blocking(move || detached.bump());
+                })));
+            }
+            drop(rt);
+            assert_eq!(ran.get(), 6);
+        }
+    });
+}
+
+#[test]
+fn so_can_that_of_a_poll_which_outlasts_the_grace() {
+    watched(|| {
+        let (rt, ran, began) = (runtime(1), Counter::default(), Counter::default());
+        let cleanup = with(&ran, |ran| on_drop(move || drop(spawn_blocking(move || ran.bump()))));
+        rt.spawn(with(&began, async move |began| {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            began.bump();
+            // It fails when the grace is over.
+            block_on(listener.accept()).unwrap_err();
+            settle();
+            hold(cleanup).await;
+        }));
+        began.wait_for(1);
+        drop(rt);
+        assert_eq!(ran.get(), 1);
+    });
+}
+
+#[test]
 fn what_is_spawned_after_shutdown_is_cancelled_not_run() {
     watched(|| {
         let handle = runtime(1).handle().clone();
