@@ -169,6 +169,19 @@ pub(super) unsafe fn drop_outcome<T>(cell: NonNull<Header>) {
     }
 }
 
+/// Drops a future whose poll panics while the thread still unwinds, so that its fields poison their
+/// locks and roll back as locals do. It is forgotten when the poll returns.
+struct DropInUnwind<F>(NonNull<Header>, PhantomData<F>);
+
+impl<F> Drop for DropInUnwind<F> {
+    #[cold]
+    fn drop(&mut self) {
+        // A second panic would abort the process if it left this destructor.
+        // SAFETY: only the runner makes a guard, for a live `F` whose poll has now ended.
+        contain(|| unsafe { with_stage(self.0, |f: *mut F| f.drop_in_place()) });
+    }
+}
+
 /// The code for cells that hold an `F`.
 pub(super) struct Typed<F>(PhantomData<F>);
 
@@ -206,8 +219,14 @@ impl<F: Future> Typed<F> {
     }
 
     unsafe fn poll(cell: NonNull<Header>, cx: &mut Context<'_>) -> Polled {
-        // SAFETY: the future is live and the runner's. It is dropped where it lies.
-        let poll = || unsafe { with_stage(cell, |f: *mut F| Pin::new_unchecked(&mut *f).poll(cx)) };
+        let poll = || {
+            let guard = DropInUnwind::<F>(cell, PhantomData);
+            // SAFETY: the future is live and the runner's. It is dropped where it lies.
+            let polled =
+                unsafe { with_stage(cell, |f: *mut F| Pin::new_unchecked(&mut *f).poll(cx)) };
+            mem::forget(guard);
+            polled
+        };
         let outcome = match panic::catch_unwind(AssertUnwindSafe(poll)) {
             Ok(polled) if is_exiting() => {
                 contain(|| drop(polled));
@@ -215,9 +234,10 @@ impl<F: Future> Typed<F> {
             }
             Ok(Poll::Pending) => return Polled::Pending,
             Ok(Poll::Ready(value)) => Ok(value),
-            Err(payload) => Err(Ending::panicked(payload)),
+            // SAFETY: the stage is the runner's, and the guard has emptied it.
+            Err(payload) => return unsafe { Self::store(cell, Err(Ending::panicked(payload))) },
         };
-        // SAFETY: as above.
+        // SAFETY: the poll returned, so the future is still live and the runner's.
         unsafe { Self::replace_future(cell, outcome) }
     }
 
@@ -234,15 +254,20 @@ impl<F: Future> Typed<F> {
         // SAFETY: the caller's promise. A drop that unwinds still counts as done.
         let drop_future = || unsafe { with_stage(cell, |f: *mut F| f.drop_in_place()) };
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(drop_future)) {
-            // The joiner hears of the first panic.
-            let mut loser = Err(Ending::panicked(payload));
-            if !matches!(outcome, Err(Ending::Panicked(_))) {
-                mem::swap(&mut outcome, &mut loser);
-            }
-            contain(|| drop(loser));
+            let displaced = mem::replace(&mut outcome, Err(Ending::panicked(payload)));
+            contain(|| drop(displaced));
         }
+        // SAFETY: the stage is the caller's, and is empty now.
+        unsafe { Self::store(cell, outcome) }
+    }
+
+    /// # Safety
+    ///
+    /// The stage is empty and the caller's.
+    #[inline(always)]
+    unsafe fn store(cell: NonNull<Header>, outcome: Outcome<F::Output>) -> Polled {
         let is_plain = outcome.is_ok() && !mem::needs_drop::<F::Output>();
-        // SAFETY: the stage is empty now, and `LAYOUT` has room.
+        // SAFETY: no live value is overwritten, and `LAYOUT` has room.
         unsafe { with_stage(cell, |stage: *mut Option<_>| stage.write(Some(outcome))) };
         if is_plain { Polled::ReadyPlain } else { Polled::Ready }
     }

@@ -109,6 +109,23 @@ fn a_panic_in_a_futures_destructor_reaches_the_joiner() {
 }
 
 #[test]
+fn the_fields_of_a_future_that_panics_are_dropped_once_and_in_the_unwind() {
+    assert_survives(async || {
+        let (in_unwind, drops) = (Counter::default(), Counter::default());
+        let witness = with(&in_unwind, |in_unwind| {
+            on_drop(move || _ = std::thread::panicking().then(|| in_unwind.bump()))
+        });
+        let fields = (witness, drops.on_drop(), bomb());
+        let task = gpm::spawn(poll_fn(move |_| -> Poll<()> {
+            let _ = &fields;
+            panic!("poll")
+        }));
+        assert_panicked(task.await, "poll");
+        assert_eq!((in_unwind.get(), drops.get()), (1, 1));
+    });
+}
+
+#[test]
 fn a_panic_in_a_detached_tasks_output_or_payload_is_contained() {
     assert_survives(async || {
         // The handles go before the tasks can run, so the runtime is left to drop what they give.
