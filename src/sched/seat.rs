@@ -171,9 +171,12 @@ pub(super) fn with_timers<T, R>(
     })
 }
 
-/// The index of the P that this thread's poll began with, unless `block_in_place` gave it up.
+/// The index of the P that this thread's poll has or last had, except during `block_in_place`.
 pub(super) fn p_index() -> Option<usize> {
-    with_seat(|seat| seat.with_p((), |p, ()| Ok(p.loan().p)).ok())
+    with_seat(|seat| {
+        let given_up = seat.given_up.get().filter(|_| !seat.is_blocking.get());
+        seat.with_p((), |p, ()| Ok(p.loan().p)).ok().or(given_up.map(|(loan, _)| loan.p))
+    })
 }
 
 /// Whether this thread has a P that would stay with it if it blocked.

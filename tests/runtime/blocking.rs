@@ -306,3 +306,21 @@ fn a_timer_that_fires_just_before_a_task_blocks_still_wakes_its_own_task() {
         try_join_all(parent.await.unwrap()).await.unwrap();
     });
 }
+
+#[test]
+fn a_task_that_finds_no_p_after_blocking_in_place_keeps_its_worker_index() {
+    run_on(runtime_without_retaking(1), async || {
+        let task = gpm::spawn(async {
+            let gate = Gate::default();
+            gpm::spawn(with(&gate, async |gate| gate.sleep()));
+            let during = gpm::task::block_in_place(|| {
+                gate.arrivals().wait_for(1);
+                gpm::runtime::worker_index()
+            });
+            let after = gpm::runtime::worker_index();
+            gate.open();
+            (during, after)
+        });
+        assert_eq!(task.await.unwrap(), (None, Some(0)));
+    });
+}
