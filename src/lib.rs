@@ -78,7 +78,9 @@ mod guides {
 pub mod __private {
     pub use crate::g::wait::{located, located_as, note};
     pub use crate::runtime::entry::{main, seeded, test};
-    pub use crate::task::task_local::Slot as TaskLocalSlot;
+    pub use crate::runtime::facade::{alive_tasks, block_on_without_driving};
+    pub use crate::task::local::adopt_local_set;
+    pub use crate::task::task_local::{Reach as TaskLocalReach, Slot as TaskLocalSlot};
 
     pub mod select {
         pub use crate::select::*;

@@ -183,6 +183,11 @@ impl Heap {
         self.walk().headers().filter(|g| g.state.status() != Status::Dead).count()
     }
 
+    /// As `live`, without blocking jobs.
+    pub(crate) fn live_tasks(self: &Arc<Self>) -> usize {
+        self.walk().headers().filter(|g| g.state.is_live_task()).count()
+    }
+
     pub(crate) fn spawned_and_recycled(&self) -> (u64, u64) {
         self.tallies.total()
     }

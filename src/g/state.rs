@@ -342,6 +342,12 @@ impl State {
         self.status_and_wakers().0
     }
 
+    /// Whether it has not ended, and is no blocking job.
+    pub(super) fn is_live_task(&self) -> bool {
+        // Acquire: pairs with the transition to `DEAD`, so the G's own spawns are seen with it.
+        self.0.load(Acquire) & (DEAD | JOB) == 0
+    }
+
     pub(super) fn waits_with_one_waker_and_a_joiner(&self) -> bool {
         let relevant = QUEUED | RUNNING | ABORTED | DEAD | JOIN_WAKER | WAKERS;
         self.0.load(Acquire) & relevant == JOIN_WAKER | WAKER

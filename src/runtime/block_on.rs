@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use crate::base::clock::Nanos;
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, MODEL};
-use crate::g::budget;
+use crate::g::{self, budget};
 use crate::sched::{DEADLOCK_PATIENCE, Driver, Sched};
 use crate::sys;
 use crate::trace::{self, What};
@@ -32,6 +32,18 @@ const BACKUP_DELAY: Nanos = 500_000;
 thread_local! {
     static EXPECTED: Cell<Expectation> =
         const { Cell::new(Expectation { signal: ptr::null(), due: None }) };
+}
+
+/// When the thread runs the Gs of a one-thread runtime.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Drives {
+    /// Ahead of the other two kinds, as in `Runtime::block_on`.
+    First,
+    /// While no other thread does or asks to.
+    IfFree,
+    /// Only where nothing else could end its wait: inside a `block_on` that drives, or in a task's
+    /// destructor at shutdown.
+    IfNested,
 }
 
 /// The earliest timer that a poll has met.
@@ -82,6 +94,9 @@ impl Signal {
 
     fn run_tasks_until_woken<'s>(&self, sched: &'s Sched, driver: &mut Option<Driver<'s>>) {
         loop {
+            if driver.is_none() {
+                *driver = sched.try_drive();
+            }
             match driver {
                 Some(driver) => {
                     if driver.run_until(|| self.is_woken.load(Relaxed)).is_err() {
@@ -93,13 +108,13 @@ impl Signal {
                         );
                     }
                 }
-                None => *driver = sched.try_drive(),
+                None if self.is_woken.load(Relaxed) => {}
+                None => thread::park(),
             }
+            // Before the future is polled again, since that poll may block.
+            driver.take_if(|driver| driver.must_give_way());
             if self.take() {
                 return;
-            }
-            if driver.is_none() {
-                thread::park();
             }
         }
     }
@@ -135,16 +150,23 @@ pub(crate) fn expect_wake_at(deadline: Instant, waker: &Waker) -> Nanos {
     if deadline < Instant::now() + SHORT_SLEEP { BACKUP_DELAY } else { 0 }
 }
 
-pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F::Output {
-    let solo = sched.is_solo().then(|| Arc::downgrade(sched));
+pub(super) fn drive<F: Future>(
+    sched: &Arc<Sched>,
+    drives: Drives,
+    mut future: Pin<&mut F>,
+) -> F::Output {
+    let is_nested = || sched.is_driven_by_caller() || sched.is_closed() && g::try_id().is_some();
+    let may_drive = sched.is_solo() && (drives != Drives::IfNested || is_nested());
+    let solo = may_drive.then(|| Arc::downgrade(sched));
     let signal =
         Arc::new(Signal { is_woken: AtomicBool::new(false), thread: thread::current(), solo });
     let waker = Waker::from(Arc::clone(&signal));
     let mut cx = Context::from_waker(&waker);
-    let mut driver = sched.try_drive();
+    let _claim = if drives == Drives::First { sched.claim() } else { None };
+    let mut driver = if may_drive { sched.try_drive() } else { None };
     let mut last_wait = Duration::MAX;
     let _outer = Outer(EXPECTED.get());
-    // A one-thread runtime's poller is this thread.
+    // A one-thread runtime's timers are its driver's to time.
     let own = if sched.is_solo() { ptr::null() } else { waker.data() };
     loop {
         EXPECTED.set(Expectation { signal: own, due: None });
@@ -153,7 +175,7 @@ pub(super) fn drive<F: Future>(sched: &Arc<Sched>, mut future: Pin<&mut F>) -> F
             return output;
         }
         drop(slice);
-        if sched.is_solo() {
+        if may_drive {
             signal.run_tasks_until_woken(sched, &mut driver);
         } else if !signal.take() {
             let spin = if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO };

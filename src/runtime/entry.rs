@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::process::{ExitCode, Termination};
 
+use super::block_on::Drives;
 use super::context::MainGuard;
 use super::{Builder, box_if_large, env};
 
@@ -14,14 +15,14 @@ pub fn main<F: Future>(mut builder: Builder, future: F) -> F::Output {
         std::process::exit(1)
     });
     let _default = MainGuard::new(runtime.handle());
-    box_if_large!(future: F, Box::pin => runtime.handle.block_on_unboxed(future))
+    box_if_large!(future: F, Box::pin => runtime.handle.block_on_unboxed(Drives::First, future))
 }
 
 /// Runs `future` on a new runtime that no other test can reach.
 #[track_caller]
 pub fn test<F: Future>(mut builder: Builder, future: F) -> F::Output {
     let runtime = builder.build().unwrap_or_else(|error| panic!("gpm cannot start: {error}"));
-    box_if_large!(future: F, Box::pin => runtime.handle.block_on_unboxed(future))
+    box_if_large!(future: F, Box::pin => runtime.handle.block_on_unboxed(Drives::First, future))
 }
 
 /// Runs a test once for each seed, or only for `GPM_SEED`, and names the seed that fails.

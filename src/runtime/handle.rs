@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use futures::task::{FutureObj, Spawn, SpawnError};
 
+use super::block_on::Drives;
 use super::builder::{check_procs, invalid};
 use super::context::Current;
 use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context};
@@ -160,18 +161,19 @@ impl Handle {
     /// tasks go on, but the other futures of the calling task do not.
     ///
     /// On a [`current_thread`](super::Builder::current_thread) runtime the thread does run the tasks,
-    /// unless another thread in `block_on` already does. Calls from its tasks nest on one stack, so
-    /// they return last in, first out, and a later one must not wait for an earlier one's task. The
-    /// 201st panics.
+    /// unless another thread in `block_on` already does. It gives them up, once the poll in progress
+    /// has ended, to a thread that calls [`Runtime::block_on`](super::Runtime::block_on). Calls from
+    /// its tasks nest on one stack, so they return last in, first out, and a later one must not wait
+    /// for an earlier one's task. The 201st panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        box_if_large!(future: F, Box::pin => self.block_on_unboxed(future))
+        box_if_large!(future: F, Box::pin => self.block_on_unboxed(Drives::IfFree, future))
     }
 
-    pub(super) fn block_on_unboxed<F: Future>(&self, future: F) -> F::Output {
+    pub(super) fn block_on_unboxed<F: Future>(&self, drives: Drives, future: F) -> F::Output {
         let _entered = self.enter();
         let future = pin!(future);
-        sched::block_in_place(|| g::wait::aside(|| block_on::drive(&self.0.sched, future)))
+        sched::block_in_place(|| g::wait::aside(|| block_on::drive(&self.0.sched, drives, future)))
     }
 
     /// Starts a task on this runtime. See [`spawn`](crate::spawn).

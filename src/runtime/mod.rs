@@ -9,6 +9,7 @@ mod builder;
 pub(crate) mod context;
 pub(crate) mod entry;
 mod env;
+pub(crate) mod facade;
 mod handle;
 mod id;
 mod reporter;
@@ -20,6 +21,7 @@ use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
+use block_on::Drives;
 pub(crate) use block_on::expect_wake_at;
 pub use builder::Builder;
 pub use context::EnterGuard;
@@ -85,10 +87,11 @@ impl Runtime {
         &self.handle
     }
 
-    /// See [`Handle::block_on`].
+    /// See [`Handle::block_on`]. On a `current_thread` runtime it takes the tasks over from a
+    /// thread that runs them through a handle.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        box_if_large!(future: F, Box::pin => self.handle.block_on_unboxed(future))
+        box_if_large!(future: F, Box::pin => self.handle.block_on_unboxed(Drives::First, future))
     }
 
     /// See [`Handle::spawn`].
@@ -157,5 +160,5 @@ impl fmt::Debug for Runtime {
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
     let handle = Handle::current();
-    box_if_large!(future: F, Box::pin => handle.block_on_unboxed(future))
+    box_if_large!(future: F, Box::pin => handle.block_on_unboxed(Drives::IfFree, future))
 }

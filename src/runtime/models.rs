@@ -13,7 +13,7 @@ use std::time::Duration;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
 
-use super::block_on::drive;
+use super::block_on::{Drives, drive};
 use crate::base::clock::Nanos;
 use crate::base::models::bounded;
 use crate::g::{self, JoinHandle, Kind, Runnable};
@@ -54,7 +54,7 @@ fn outside<R: 'static>(
 }
 
 fn block_on<F: Future>(sched: &Arc<Sched>, future: F) -> F::Output {
-    drive(sched, pin!(future))
+    drive(sched, Drives::IfFree, pin!(future))
 }
 
 async fn own_waker() -> Waker {
@@ -116,6 +116,23 @@ fn a_driver_that_leaves_is_followed_by_another_thread_in_block_on() {
         assert!(sched.admit(g));
         drop(driver);
         assert!(reserve.join().unwrap().is_ok());
+    });
+}
+
+#[test]
+fn a_driver_gives_way_to_a_claim_and_takes_over_again_after_it() {
+    model(2, Flavor::Solo, |sched| {
+        let (last, join_last) = g(sched);
+        let helper = outside(sched, |sched| block_on(sched, join_last));
+        let ran_on = async { thread::current().id() };
+        let (first, join) = g::create(&sched.heap, Kind::Task, ran_on, Location::caller());
+        let spawn = async {
+            assert!(sched.admit(first));
+            join.await.unwrap()
+        };
+        assert_eq!(drive(sched, Drives::First, pin!(spawn)), thread::current().id());
+        assert!(sched.admit(last));
+        assert!(helper.join().unwrap().is_ok());
     });
 }
 

@@ -12,6 +12,10 @@ use super::timesheet::{Timesheet, Usage};
 use crate::base::sync::Mutex;
 use crate::g::{Dump, Heap, Histogram, Site, Status};
 
+/// How often a count of no tasks is taken again while spawns go on. Those may be blocking jobs,
+/// which never stop it from being true.
+const RECOUNTS: usize = 16;
+
 /// A runtime's figures at about one moment, from
 /// [`Handle::metrics`](crate::runtime::Handle::metrics). The `u64`s count from its start.
 ///
@@ -113,13 +117,20 @@ pub(super) struct Records {
     /// `None` stands for a waker that blocked.
     retakes: Mutex<HashMap<Option<Site>, u64>>,
     local_heaps: Mutex<Vec<Weak<Heap>>>,
+    /// The one whose tasks count as the runtime's own.
+    adopted_heap: Mutex<Weak<Heap>>,
 }
 
 impl Records {
     pub(super) fn new() -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let serial = MADE.fetch_add(1, Relaxed);
-        Self { serial, retakes: Mutex::default(), local_heaps: Mutex::default() }
+        Self {
+            serial,
+            retakes: Mutex::default(),
+            local_heaps: Mutex::default(),
+            adopted_heap: Mutex::default(),
+        }
     }
 
     pub(super) fn count_retake(&self, site: Option<Site>) {
@@ -172,6 +183,31 @@ impl Sched {
             timers: self.ps.iter().map(|p| p.timers.count()).sum(),
             scheduling_delay: self.heap.delays(),
         }
+    }
+
+    /// Makes `alive_tasks` count the tasks of a `LocalSet` too.
+    pub(crate) fn adopt(&self, heap: &Arc<Heap>) {
+        *self.records.adopted_heap.lock() = Arc::downgrade(heap);
+    }
+
+    /// The tasks that have not ended, without blocking jobs.
+    pub(crate) fn alive_tasks(&self) -> usize {
+        let adopted = self.records.adopted_heap.lock().upgrade();
+        let heaps = || std::iter::once(&self.heap).chain(&adopted);
+        let spawned = || heaps().map(|heap| heap.spawned_and_recycled().0).sum::<u64>();
+        // Programs wait for zero, and a walk misses a task that spawns another behind it and ends.
+        // The tally shows such a spawn, and a second walk finds one that was half done.
+        for _ in 0..RECOUNTS {
+            let before = spawned();
+            let mut walks = (0..2).map(|_| heaps().map(Heap::live_tasks).sum());
+            if let Some(alive) = walks.find(|&alive| alive > 0) {
+                return alive;
+            }
+            if spawned() == before {
+                break;
+            }
+        }
+        0
     }
 
     pub(crate) fn usage(&self, index: usize) -> Option<Usage> {

@@ -41,7 +41,7 @@ pub use blockers::BlockingReport;
 pub(crate) use blockers::BlockingWatch;
 pub use metrics::{Metrics, worker_index};
 pub(crate) use seat::block_in_place;
-pub(crate) use solo::{DEADLOCK_PATIENCE, Driver};
+pub(crate) use solo::{DEADLOCK_PATIENCE, Driver, nested_runs};
 pub(crate) use table::MAX_PROCS;
 pub(crate) use threads::{Role, ThreadOptions, Threads};
 pub use timesheet::Usage;

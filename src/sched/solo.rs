@@ -3,7 +3,7 @@
 //! They run first in, first out, or in an order drawn from a seed. With nothing to steal or
 //! retake, the queue is a plain deque that travels with the thread that drives it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::{self, ManuallyDrop};
 use std::ptr;
@@ -40,6 +40,10 @@ per_thread! {
     static DRIVEN: ManuallyDrop<RefCell<Vec<Driven>>> = ManuallyDrop::new(RefCell::new(Vec::new()));
 }
 
+thread_local! {
+    static NESTED_RUNS: Cell<u64> = const { Cell::new(0) };
+}
+
 struct Driven {
     heap: *const Heap,
     queue: VecDeque<Runnable>,
@@ -57,6 +61,8 @@ pub(super) struct Solo {
     depot: Mutex<Depot>,
     /// The driver is in the poller, or on its way there.
     is_waiting: AtomicBool,
+    /// Whether the depot has a claimant, readable without the lock.
+    is_claimed: AtomicBool,
     /// Blocking jobs that have yet to wake their joiner. A paused clock stands still for them.
     jobs: AtomicUsize,
 }
@@ -66,6 +72,14 @@ struct Depot {
     parked: Option<(VecDeque<Runnable>, Option<Rng>)>,
     /// Other threads in `block_on`, which would drive if they could.
     reserves: Vec<Thread>,
+    /// The threads that hold a [`Claim`]. While there are any, no other thread takes the queue.
+    claimants: Vec<Thread>,
+}
+
+impl Depot {
+    fn call_reserves(&mut self) {
+        self.reserves.drain(..).for_each(|thread| thread.unpark());
+    }
 }
 
 impl Solo {
@@ -75,8 +89,9 @@ impl Solo {
             clock: Arc::default(),
             real_timers: Arc::new(Timers::new(Arc::clone(alarm), None)),
             is_seeded: seed.is_some(),
-            depot: Mutex::new(Depot { parked, reserves: Vec::new() }),
+            depot: Mutex::new(Depot { parked, reserves: Vec::new(), claimants: Vec::new() }),
             is_waiting: AtomicBool::new(false),
+            is_claimed: AtomicBool::new(false),
             jobs: AtomicUsize::new(0),
         }
     }
@@ -102,6 +117,27 @@ fn with_driven<R>(heap: &Heap, action: impl FnOnce(&mut Driven) -> R) -> Option<
 
 pub(super) fn is_driving() -> bool {
     DRIVEN.with(|all| !all.borrow().is_empty())
+}
+
+/// How many calls of `block_on` on this thread are running Gs inside another that drives.
+pub(crate) fn nested_runs() -> u64 {
+    NESTED_RUNS.get()
+}
+
+/// Counts as one of [`nested_runs`] while it lives.
+struct NestedRun;
+
+impl NestedRun {
+    fn begin() -> Self {
+        NESTED_RUNS.set(NESTED_RUNS.get() + 1);
+        Self
+    }
+}
+
+impl Drop for NestedRun {
+    fn drop(&mut self) {
+        NESTED_RUNS.set(NESTED_RUNS.get() - 1);
+    }
 }
 
 /// Queues `g` if this thread drives its runtime.
@@ -134,7 +170,7 @@ impl Sched {
         self.solo.as_ref().is_some_and(|solo| solo.depot.lock().parked.is_none())
     }
 
-    pub(super) fn is_driven_by_caller(&self) -> bool {
+    pub(crate) fn is_driven_by_caller(&self) -> bool {
         with_driven(&self.heap, |_| ()).is_some()
     }
 
@@ -165,10 +201,27 @@ impl Sched {
         }
     }
 
-    /// Makes this thread the one that runs the Gs. If another is, this one is unparked when that
-    /// one leaves.
+    /// Asks a driver that has no claim of its own to give way to this thread.
+    pub(crate) fn claim(&self) -> Option<Claim<'_>> {
+        let solo = self.solo.as_ref()?;
+        let mut depot = solo.depot.lock();
+        depot.claimants.push(thread::current());
+        // Relaxed: a driver sees it through the fence in `rouse_driver`, or through the global
+        // queue along with any G that this thread goes on to spawn.
+        solo.is_claimed.store(true, Relaxed);
+        let has_driver = depot.parked.is_none();
+        drop(depot);
+        if has_driver {
+            self.rouse_driver();
+        }
+        Some(Claim(solo))
+    }
+
+    /// Makes this thread the one that runs the Gs. If another is, or has a claim that this one
+    /// lacks, this one is unparked when that one leaves.
     pub(crate) fn try_drive(&self) -> Option<Driver<'_>> {
         let solo = self.solo.as_ref()?;
+        let is_inner = is_driving();
         let is_nested = with_driven(&self.heap, |driven| {
             assert!(
                 driven.depth < DEEPEST,
@@ -177,11 +230,13 @@ impl Sched {
             driven.depth += 1;
         })
         .is_some();
-        let mut outer_random = None;
+        let (mut outer_random, mut gives_way) = (None, false);
         if !is_nested {
             let mut depot = solo.depot.lock();
-            let Some((queue, seeded)) = depot.parked.take() else {
-                let me = thread::current();
+            let me = thread::current();
+            gives_way = depot.claimants.iter().all(|claimant| claimant.id() != me.id());
+            let may_take = !gives_way || depot.claimants.is_empty();
+            let Some((queue, seeded)) = depot.parked.take_if(|_| may_take) else {
                 depot.reserves.retain(|other| other.id() != me.id());
                 depot.reserves.push(me);
                 return None;
@@ -193,7 +248,32 @@ impl Sched {
             self.ps[0].counters.timesheet.start();
         }
 
-        Some(Driver { sched: self, solo, is_nested, outer_random, woken: Vec::new(), steps: 0 })
+        Some(Driver {
+            sched: self,
+            solo,
+            is_nested,
+            is_inner,
+            gives_way,
+            outer_random,
+            woken: Vec::new(),
+            steps: 0,
+        })
+    }
+}
+
+/// The first right to drive, which a thread has while it is in `Runtime::block_on`.
+pub(crate) struct Claim<'s>(&'s Solo);
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        let (mut depot, me) = (self.0.depot.lock(), thread::current().id());
+        let own = depot.claimants.iter().position(|claimant| claimant.id() == me);
+        depot.claimants.swap_remove(own.expect("a claim ends on the thread that made it"));
+        if depot.claimants.is_empty() {
+            // Relaxed: the next driver takes the lock first.
+            self.0.is_claimed.store(false, Relaxed);
+            depot.call_reserves();
+        }
     }
 }
 
@@ -206,14 +286,25 @@ pub(crate) struct Driver<'s> {
     solo: &'s Solo,
     /// An outer `block_on` on this thread has the queue.
     is_nested: bool,
+    /// An outer `block_on` on this thread drives this runtime or another.
+    is_inner: bool,
+    /// It took the queue without a claim.
+    gives_way: bool,
     outer_random: Option<Rng>,
     woken: Vec<Waker>,
     steps: usize,
 }
 
 impl Driver<'_> {
-    /// Runs Gs until it is the turn of the `block_on` future, which `is_woken` tells about.
+    /// Whether it is to be dropped, so that a thread with a claim can drive.
+    pub(crate) fn must_give_way(&self) -> bool {
+        self.gives_way && self.solo.is_claimed.load(Relaxed)
+    }
+
+    /// Runs Gs until it is the turn of the `block_on` future, which `is_woken` tells about, or
+    /// until it must give way.
     pub(crate) fn run_until(&mut self, is_woken: impl Fn() -> bool) -> Result<(), Deadlock> {
+        let _nested = self.is_inner.then(NestedRun::begin);
         loop {
             if self.solo.is_seeded {
                 self.serve_events();
@@ -226,6 +317,9 @@ impl Driver<'_> {
                 if is_woken() {
                     return Ok(());
                 }
+            }
+            if self.must_give_way() {
+                return Ok(());
             }
             if self.gather() == 0 && !is_woken() {
                 let hooks = self.sched.threads.park_hooks();
@@ -269,6 +363,9 @@ impl Driver<'_> {
         self.gather();
 
         for _ in 0..BATCH {
+            if self.must_give_way() {
+                break;
+            }
             let Some(g) = self.queue(VecDeque::pop_front) else { break };
             match self.poll(g) {
                 Next::Nothing => {}
@@ -281,7 +378,7 @@ impl Driver<'_> {
     /// Runs the G that the seed picks, or tells that it has picked the `block_on` future.
     fn draw(&mut self, is_woken: bool) -> bool {
         let candidates = self.gather() + usize::from(is_woken);
-        if candidates == 0 {
+        if candidates == 0 || self.must_give_way() {
             return false;
         }
         let pick = random::below(candidates);
@@ -318,13 +415,14 @@ impl Driver<'_> {
             sched.reap();
         }
         let mut stuck_since = None;
-        while self.gather() == 0 && !is_woken() {
+        while self.gather() == 0 && !is_woken() && !self.must_give_way() {
             solo.is_waiting.store(true, Relaxed);
             // Pairs with the fence in `rouse_driver`: this sees its reason, or it sees the flag.
             fence(SeqCst);
             // Acquire: pairs with `job_ended`, so it comes before any look at the work.
             let has_jobs = solo.jobs.load(Acquire) > 0;
-            let has_work = || is_woken() || !sched.global.is_empty();
+            let must_give_way = self.must_give_way();
+            let has_work = || must_give_way || is_woken() || !sched.global.is_empty();
             let timer = sched.earliest_timer();
             let may_jump_to = |timer| timer != NEVER && !has_jobs && solo.clock.is_paused();
 
@@ -378,6 +476,6 @@ impl Drop for Driver<'_> {
         let seeded = self.outer_random.take().map(random::replace);
         let mut depot = self.solo.depot.lock();
         depot.parked = Some((queue, seeded));
-        depot.reserves.drain(..).for_each(|thread| thread.unpark());
+        depot.call_reserves();
     }
 }

@@ -33,8 +33,16 @@ const KEPT_CAPACITY: usize = 1024;
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Tasks>>> = const { RefCell::new(None) };
 
-    /// The sets that stand in while none is current, each for one runtime.
-    static ATTACHED: RefCell<Vec<(runtime::Id, Rc<Tasks>)>> = const { RefCell::new(Vec::new()) };
+    static ATTACHED: RefCell<Vec<Attachment>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A set that `spawn_local` uses while the thread is in one runtime.
+#[derive(Clone)]
+struct Attachment {
+    runtime: runtime::Id,
+    set: Rc<Tasks>,
+    /// It does so even while another set is current.
+    goes_first: bool,
 }
 
 /// Whether this thread is inside a set, whose tasks no other thread can run.
@@ -168,19 +176,28 @@ impl Tasks {
 
 #[track_caller]
 pub(super) fn current() -> Rc<Tasks> {
-    let current = CURRENT.try_with(|current| current.borrow().clone());
-    let current = current.ok().flatten().or_else(attached);
+    let entered = || CURRENT.try_with(|current| current.borrow().clone()).ok().flatten();
+    let current = match attached() {
+        Some(Attachment { set, goes_first: true, .. }) => Some(set),
+        attached => entered().or(attached.map(|attached| attached.set)),
+    };
     current.expect(
         "`spawn_local` called from outside of a `task::LocalSet` or `runtime::LocalRuntime`",
     )
 }
 
-fn attached() -> Option<Rc<Tasks>> {
+fn attached() -> Option<Attachment> {
     let runtime = context::entered()?.id();
-    let find = |all: &RefCell<Vec<(runtime::Id, Rc<Tasks>)>>| {
-        all.borrow().iter().rfind(|(id, _)| *id == runtime).map(|(_, set)| Rc::clone(set))
-    };
-    ATTACHED.try_with(find).ok()?
+    ATTACHED
+        .try_with(|all| all.borrow().iter().rfind(|one| one.runtime == runtime).cloned())
+        .ok()?
+}
+
+/// Makes the tasks of `set` those of `runtime`, as in Tokio's `LocalRuntime`: in that runtime,
+/// [`spawn_local`] uses it whichever set is entered, and they count among its tasks.
+pub fn adopt_local_set(runtime: &Handle, set: &LocalSet) {
+    set.attach(runtime, true);
+    runtime.sched().adopt(&set.0.heap);
 }
 
 /// Starts a task that need not be `Send` on the [`LocalSet`] that is running or entered.
@@ -250,9 +267,14 @@ impl LocalSet {
     }
 
     /// Makes [`spawn_local`] use this set whenever this thread is in `runtime` and no set is
-    /// entered. With a `current_thread` runtime, that is Tokio's `LocalRuntime`.
+    /// entered. With a `current_thread` runtime, that is much like Tokio's `LocalRuntime`.
     pub fn attach_to(&self, runtime: &Handle) {
-        ATTACHED.with_borrow_mut(|all| all.push((runtime.id(), Rc::clone(&self.0))));
+        self.attach(runtime, false);
+    }
+
+    fn attach(&self, runtime: &Handle, goes_first: bool) {
+        let attachment = Attachment { runtime: runtime.id(), set: Rc::clone(&self.0), goes_first };
+        ATTACHED.with_borrow_mut(|all| all.push(attachment));
     }
 
     /// Adds a task to the set.
@@ -299,7 +321,7 @@ impl Future for LocalSet {
 impl Drop for LocalSet {
     fn drop(&mut self) {
         let _entered = self.enter();
-        let _ = ATTACHED.try_with(|all| all.borrow_mut().retain(|(_, set)| set.id != self.0.id));
+        let _ = ATTACHED.try_with(|all| all.borrow_mut().retain(|one| one.set.id != self.0.id));
         self.0.is_closed.set(true);
         self.0.heap.close();
         self.0.heap.cancel_all(|| {});

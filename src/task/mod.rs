@@ -6,7 +6,7 @@ mod exit;
 pub(crate) mod guarded;
 mod join_set;
 #[allow(unsafe_code)]
-mod local;
+pub(crate) mod local;
 pub(crate) mod task_local;
 
 #[cfg(all(test, gpm_loom))]

@@ -11,6 +11,7 @@ use std::{fmt, mem, thread};
 use pin_project_lite::pin_project;
 
 use super::{Id, try_id};
+use crate::sched;
 
 /// Declares keys to task-local values, each a [`LocalKey`](crate::task::LocalKey).
 ///
@@ -34,17 +35,47 @@ use super::{Id, try_id};
 /// ```
 #[macro_export]
 macro_rules! task_local {
-    ($($(#[$attr:meta])* $vis:vis static $name:ident: $type:ty);+ $(;)?) => {$(
+    ($($(#[$attr:meta])* $vis:vis static $name:ident: $type:ty);+ $(;)?) => {
+        $crate::__task_local! { Task: $($(#[$attr])* $vis static $name: $type;)+ }
+    };
+    () => {};
+}
+
+/// As [`task_local!`], for keys of the given `Reach`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __task_local {
+    ($reach:ident: $($(#[$attr:meta])* $vis:vis static $name:ident: $type:ty);* $(;)?) => {$(
         $(#[$attr])*
         $vis static $name: $crate::task::LocalKey<$type> = {
             ::std::thread_local! {
                 static __SLOT: $crate::__private::TaskLocalSlot<$type> =
                     const { $crate::__private::TaskLocalSlot::empty() };
             }
-            $crate::task::LocalKey::__new(__SLOT)
+            $crate::task::LocalKey::__new(__SLOT, $crate::__private::TaskLocalReach::$reach)
         };
-    )+};
-    () => {};
+    )*};
+}
+
+/// Which of the code that runs during a scope sees the value. Other tasks run on the thread
+/// meanwhile under a `LocalSet` or a `block_on`.
+#[derive(Clone, Copy, Debug)]
+pub enum Reach {
+    /// Only the task whose scope it is.
+    Task,
+    /// All of it, as in Tokio, but for the tasks that a nested `block_on` runs, which Tokio forbids.
+    Thread,
+}
+
+impl Reach {
+    /// A number that the running code shares with the scopes that it sees.
+    #[inline]
+    fn viewer(self) -> u64 {
+        match self {
+            Self::Task => Id::to_bits(try_id()),
+            Self::Thread => sched::nested_runs(),
+        }
+    }
 }
 
 /// Where a thread keeps one key's value during a scope.
@@ -54,25 +85,27 @@ pub struct Slot<T>(RefCell<Loan<T>>);
 #[derive(Debug)]
 struct Loan<T> {
     value: Option<T>,
-    /// The task whose scope it is. Under a `LocalSet` or a nested `block_on` other tasks run on the
-    /// thread meanwhile, and must not see the value.
-    lender: Option<Id>,
+    /// The [`Reach::viewer`] that began the scope.
+    lender: u64,
 }
 
 impl<T> Slot<T> {
     /// A slot outside any scope.
     pub const fn empty() -> Self {
-        Self(RefCell::new(Loan { value: None, lender: None }))
+        Self(RefCell::new(Loan { value: None, lender: 0 }))
     }
 }
 
 /// The key to a task-local value, declared with [`task_local!`](crate::task_local).
-pub struct LocalKey<T: 'static>(thread::LocalKey<Slot<T>>);
+pub struct LocalKey<T: 'static> {
+    slot: thread::LocalKey<Slot<T>>,
+    reach: Reach,
+}
 
 impl<T: 'static> LocalKey<T> {
     #[doc(hidden)]
-    pub const fn __new(slot: thread::LocalKey<Slot<T>>) -> Self {
-        Self(slot)
+    pub const fn __new(slot: thread::LocalKey<Slot<T>>, reach: Reach) -> Self {
+        Self { slot, reach }
     }
 
     /// Gives the key `value` whenever `future` is being polled or dropped. An inner scope hides an
@@ -117,22 +150,22 @@ impl<T: 'static> LocalKey<T> {
 
     /// Calls `read` with the value, or fails outside a scope of this key.
     pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, read: F) -> Result<R, AccessError> {
-        let result = self.0.try_with(|slot| {
+        let result = self.slot.try_with(|slot| {
             let loan = slot.0.borrow();
-            loan.value.as_ref().filter(|_| loan.lender == try_id()).map(read)
+            loan.value.as_ref().filter(|_| loan.lender == self.reach.viewer()).map(read)
         });
         result.ok().flatten().ok_or(AccessError(()))
     }
 
     fn enter<'a>(&'static self, value: &'a mut Option<T>) -> Option<Scope<'a, T>> {
-        let mut lender = try_id();
+        let mut lender = self.reach.viewer();
         self.swap(value, &mut lender)?;
         Some(Scope { key: self, value, lender })
     }
 
     /// Fails if the slot is being read, or the thread has destroyed it.
-    fn swap(&'static self, value: &mut Option<T>, lender: &mut Option<Id>) -> Option<()> {
-        let swapped = self.0.try_with(|slot| {
+    fn swap(&'static self, value: &mut Option<T>, lender: &mut u64) -> Option<()> {
+        let swapped = self.slot.try_with(|slot| {
             let mut loan = slot.0.try_borrow_mut().ok()?;
             mem::swap(&mut loan.value, value);
             mem::swap(&mut loan.lender, lender);
@@ -172,7 +205,7 @@ const CANNOT_ENTER: &str =
 struct Scope<'a, T: 'static> {
     key: &'static LocalKey<T>,
     value: &'a mut Option<T>,
-    lender: Option<Id>,
+    lender: u64,
 }
 
 impl<T> Drop for Scope<'_, T> {

@@ -184,6 +184,39 @@ fn several_threads_in_block_on_take_over_from_each_other() {
 }
 
 #[test]
+fn a_handles_block_on_gives_way_to_the_runtimes_and_takes_over_after_it() {
+    for runtime in [current_thread(), seeded(7)] {
+        watched(move || {
+            let (handle, is_driving) = (runtime.handle().clone(), Gate::default());
+            let ((ask, asked), answer) = (oneshot::channel(), Gate::default());
+            let (finish, finished) = oneshot::channel();
+            let (its_start, its_answer) = (is_driving.clone(), answer.clone());
+            let bridge = thread::spawn(move || {
+                handle.block_on(async {
+                    gpm::spawn(async move { its_start.open() });
+                    asked.await.unwrap();
+                    its_answer.sleep();
+                    finished.await.unwrap();
+                    gpm::spawn(async {}).await.unwrap();
+                });
+            });
+            is_driving.sleep();
+            runtime.block_on(async {
+                // A nested call has the right of the one around it.
+                let ran_on = gpm::block_on(gpm::spawn(async { thread::current().id() }));
+                assert_eq!(ran_on.unwrap(), thread::current().id());
+                ask.send(()).unwrap();
+                answer.arrivals().wait_for(1);
+                gpm::spawn(sleep(ms(1))).await.unwrap();
+                answer.open();
+            });
+            finish.send(()).unwrap();
+            bridge.join().unwrap();
+        });
+    }
+}
+
+#[test]
 fn a_panic_out_of_block_on_leaves_the_runtime_usable() {
     watched(|| {
         let (runtime, tasks) = (current_thread(), Log::new());

@@ -18,7 +18,7 @@ pub mod task;
 pub mod time;
 
 #[doc(no_inline)]
-pub use gpm::{select, spawn, task_local};
+pub use gpm::{select, spawn};
 // Not part of Tokio's API, but some crates import `Pin` or `poll_fn` through it.
 #[doc(hidden)]
 pub use real_tokio::macros;

@@ -26,3 +26,14 @@ where
     );
     gpm::task::block_in_place(blocking)
 }
+
+/// Declares keys to task-local values, each a [`LocalKey`].
+///
+/// A spawned task does not inherit a value, but the tasks of a [`LocalSet`] see that of a scope
+/// which is around the set.
+#[macro_export]
+macro_rules! task_local {
+    ($($keys:tt)*) => {
+        $crate::gpm::__task_local! { Thread: $($keys)* }
+    };
+}

@@ -21,13 +21,16 @@ pub struct Builder {
 impl Builder {
     /// Settings for a runtime that runs its tasks on the thread that is in `block_on`.
     pub fn new_current_thread() -> Self {
-        let inner = gpm::runtime::Builder::current_thread();
-        Self { inner, is_current_thread: true, ..Self::new_multi_thread() }
+        Self { is_current_thread: true, ..Self::on(gpm::runtime::Builder::current_thread()) }
     }
 
     /// Settings for a runtime with threads of its own.
     pub fn new_multi_thread() -> Self {
-        let inner = gpm::runtime::Builder::new();
+        Self::on(gpm::runtime::Builder::new())
+    }
+
+    fn on(mut inner: gpm::runtime::Builder) -> Self {
+        inner.thread_name("tokio-rt-worker");
         Self { inner, is_current_thread: false, workers: None, start_paused: false }
     }
 
@@ -68,7 +71,7 @@ impl Builder {
         self
     }
 
-    /// The name of each thread.
+    /// The name of each thread; `tokio-rt-worker` by default.
     pub fn thread_name(&mut self, name: impl Into<String>) -> &mut Self {
         self.inner.thread_name(name);
         self

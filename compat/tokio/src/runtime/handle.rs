@@ -47,10 +47,13 @@ impl Handle {
     }
 
     /// Runs `future` to its end on the calling thread. It may be called inside a task.
+    ///
+    /// The tasks, timers and sockets of a `current_thread` runtime go on only while some thread is
+    /// in [`Runtime::block_on`](super::Runtime::block_on).
     #[inline(always)]
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.0.block_on(future)
+        gpm::__private::block_on_without_driving(&self.0, future)
     }
 
     /// Starts a task on this runtime.

@@ -29,7 +29,7 @@ impl LocalRuntime {
 
     pub(super) fn on(runtime: Runtime) -> Self {
         let set = LocalSet::new();
-        set.attach_to(runtime.handle());
+        gpm::__private::adopt_local_set(runtime.handle(), &set);
         Self { handle: runtime.handle().clone(), parts: Some((set, runtime)) }
     }
 

@@ -15,9 +15,10 @@ impl RuntimeMetrics {
         self.0.procs()
     }
 
-    /// Tasks and blocking jobs that have not ended. It counts them one by one.
+    /// Tasks that have not ended, without blocking jobs or those of a `LocalSet`. It
+    /// counts them one by one.
     pub fn num_alive_tasks(&self) -> usize {
-        self.0.metrics().live_tasks
+        gpm::__private::alive_tasks(&self.0)
     }
 
     /// Tasks in the global queue. It takes as long as [`num_alive_tasks`](Self::num_alive_tasks).

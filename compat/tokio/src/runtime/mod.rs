@@ -44,7 +44,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 pub use builder::Builder;
-pub use gpm::runtime::{EnterGuard, Id, RuntimeFlavor, is_rt_shutdown_err};
+pub use gpm::runtime::{EnterGuard, Id, RuntimeFlavor, is_rt_shutdown_err, worker_index};
 pub use handle::{Handle, TryCurrentError};
 pub use local::{LocalOptions, LocalRuntime};
 pub use metrics::RuntimeMetrics;
@@ -59,13 +59,6 @@ thread_local! {
 /// blocking call stop every task, so only there are Tokio's panics against such calls kept.
 pub(crate) fn is_sole_thread() -> bool {
     IS_SOLE_THREAD.get()
-}
-
-/// The index of the P that runs the caller, if one does. It can change at any `.await`.
-pub fn worker_index() -> Option<usize> {
-    // The future of `Handle::block_on` has none, even while its thread runs the tasks.
-    let is_on_worker = is_sole_thread() || gpm::task::try_id().is_some();
-    gpm::runtime::worker_index().filter(|_| is_on_worker)
 }
 
 /// Puts the outer value of `IS_SOLE_THREAD` back.

@@ -17,6 +17,7 @@ mod cast;
 pub mod mpsc;
 mod mutex;
 mod notify;
+mod once_cell;
 pub mod oneshot;
 mod rwlock;
 mod semaphore;
@@ -30,8 +31,9 @@ pub mod futures {
 pub use barrier::Barrier;
 pub use mutex::{Mutex, MutexGuard, OwnedMutexGuard};
 pub use notify::Notify;
+pub use once_cell::OnceCell;
 pub use real_tokio::sync::{
-    AcquireError, BarrierWaitResult, MappedMutexGuard, OnceCell, OwnedMappedMutexGuard,
+    AcquireError, BarrierWaitResult, MappedMutexGuard, OwnedMappedMutexGuard,
     RwLockMappedWriteGuard, RwLockReadGuard, RwLockWriteGuard, SetError, SetOnce, SetOnceError,
     TryAcquireError, TryLockError,
 };
