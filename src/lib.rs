@@ -81,6 +81,8 @@ pub mod __private {
     pub use crate::runtime::facade::{alive_tasks, block_on_without_driving};
     pub use crate::task::local::adopt_local_set;
     pub use crate::task::task_local::{Reach as TaskLocalReach, Slot as TaskLocalSlot};
+    pub use crate::time::facade::FacadeSleep;
+    pub use crate::time::interval::tick_after;
 
     pub mod select {
         pub use crate::select::*;

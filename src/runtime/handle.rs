@@ -10,7 +10,7 @@ use futures::task::{FutureObj, Spawn, SpawnError};
 use super::block_on::Drives;
 use super::builder::{check_procs, invalid};
 use super::context::Current;
-use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context};
+use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context, open};
 use crate::blocking::Pool;
 use crate::g::{self, Dump, JoinHandle, Kind, Runnable, Site, budget};
 use crate::sched::{self, Metrics, Sched, Usage};
@@ -38,7 +38,9 @@ impl Handle {
         name: Option<String>,
     ) -> Self {
         let pool = Pool::new(Arc::clone(&sched), max_blocking_threads);
-        Self(Arc::new(Parts { sched, pool, id: Id::next(), name }))
+        let handle = Self(Arc::new(Parts { sched, pool, id: Id::next(), name }));
+        open::insert(&handle);
+        handle
     }
 
     #[inline]
@@ -50,7 +52,13 @@ impl Handle {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// The runtime that has this id, unless its shutdown has begun.
+    pub(crate) fn find(id: Id) -> Option<Self> {
+        open::find(id)
+    }
+
     pub(super) fn close(&self) {
+        open::remove(self.id());
         // Destructors run here if the OS refuses a thread for them.
         let _entered = self.enter();
         // The pool goes first, so that every job it has accepted is there to be cancelled.

@@ -12,6 +12,7 @@ mod env;
 pub(crate) mod facade;
 mod handle;
 mod id;
+mod open;
 mod reporter;
 
 #[cfg(all(test, gpm_loom))]

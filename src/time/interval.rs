@@ -56,6 +56,25 @@ pub enum MissedTickBehavior {
     Skip,
 }
 
+/// The tick after one that was `due` and is taken now. It is missed if later than `tolerance`.
+pub fn tick_after(
+    due: Instant,
+    period: Duration,
+    missed: MissedTickBehavior,
+    tolerance: Duration,
+) -> Instant {
+    let now = Instant::now();
+    let late = now - due;
+    match missed {
+        MissedTickBehavior::Delay if late > tolerance => now.saturating_add(period),
+        MissedTickBehavior::Skip if late > tolerance => {
+            let into_period = late.as_nanos() % period.as_nanos();
+            now.saturating_add(period - Duration::from_nanos_u128(into_period))
+        }
+        _ => due.saturating_add(period),
+    }
+}
+
 /// The ticks of [`interval`] and [`interval_at`].
 #[derive(Debug)]
 pub struct Interval {
@@ -75,22 +94,8 @@ impl Interval {
     pub fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Instant> {
         ready!(Pin::new(&mut self.next).poll(cx));
         let due = self.next.deadline();
-        self.reset_at(self.tick_after(due));
+        self.reset_at(tick_after(due, self.period, self.missed, TOLERANCE.min(self.period)));
         Poll::Ready(due)
-    }
-
-    fn tick_after(&self, due: Instant) -> Instant {
-        let now = Instant::now();
-        let late = now - due;
-        let is_missed = late > TOLERANCE.min(self.period);
-        match self.missed {
-            MissedTickBehavior::Delay if is_missed => now.saturating_add(self.period),
-            MissedTickBehavior::Skip if is_missed => {
-                let into_period = late.as_nanos() % self.period.as_nanos();
-                now.saturating_add(self.period - Duration::from_nanos_u128(into_period))
-            }
-            _ => due.saturating_add(self.period),
-        }
     }
 
     /// Makes the next tick one period from now.

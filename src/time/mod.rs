@@ -13,8 +13,9 @@
 //! ```
 
 pub mod error;
+pub(crate) mod facade;
 mod instant;
-mod interval;
+pub(crate) mod interval;
 mod pause;
 mod sleep;
 mod timeout;

@@ -11,7 +11,7 @@ use crate::base::clock::{self, Nanos};
 use crate::g::{Site, Wait, budget, wait};
 use crate::netpoll;
 use crate::runtime::{context, expect_wake_at};
-use crate::timer::Timer;
+use crate::timer::{Timer, VirtualClock};
 
 /// Waits until `duration` has passed, counted from this call.
 ///
@@ -48,8 +48,8 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 /// wait for ever would hang the shutdown.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Sleep {
-    deadline: Instant,
-    timer: Option<Timer>,
+    pub(super) deadline: Instant,
+    pub(super) timer: Option<Timer>,
     site: Site,
 }
 
@@ -61,13 +61,17 @@ impl Sleep {
 
     /// Whether the deadline has passed.
     pub fn is_elapsed(&self) -> bool {
-        // Once it is armed, its own runtime's clock counts, wherever it is polled.
-        let now = match &self.timer {
+        self.now() >= self.deadline
+    }
+
+    /// Once it is armed, its own runtime's clock counts, wherever it is polled.
+    #[inline]
+    pub(super) fn now(&self) -> Instant {
+        match &self.timer {
             Some(timer) => Instant::on(timer.virtual_clock())
                 .unwrap_or_else(|| std::time::Instant::now().into()),
             None => Instant::now(),
-        };
-        now >= self.deadline
+        }
     }
 
     /// Sets a new deadline, earlier or later, even after the old one has passed. A task that is
@@ -90,7 +94,7 @@ impl Sleep {
     }
 
     #[inline]
-    fn nanos(&self) -> Nanos {
+    pub(super) fn nanos(&self) -> Nanos {
         clock::at(self.deadline.into_std())
     }
 
@@ -103,9 +107,7 @@ impl Sleep {
 
     #[inline]
     pub(super) fn poll_elapsed(&mut self, waker: &Waker) -> Poll<()> {
-        self.poll_clock(waker).map(|is_elapsed| {
-            assert!(is_elapsed, "a timer was awaited on a gpm runtime that has shut down");
-        })
+        self.poll_clock(waker).map(assert_elapsed)
     }
 
     /// The clock alone decides, so no wake, stale or stray, can make it early. Gives `false`
@@ -115,7 +117,16 @@ impl Sleep {
             self.timer = None;
             return Poll::Ready(true);
         }
-        let delay = expect_wake_at(self.deadline.into_std(), waker);
+        self.arm(waker)
+    }
+
+    /// Has `waker` woken at the deadline. It is ready, with `false`, if the runtime has shut down.
+    #[inline]
+    pub(super) fn arm(&mut self, waker: &Waker) -> Poll<bool> {
+        // A thread that timed a paused clock's deadline would spin once real time had passed it.
+        let is_paused = VirtualClock::any_was_paused()
+            && self.timer.as_ref().and_then(Timer::virtual_clock).is_some_and(|c| c.is_paused());
+        let delay = if is_paused { 0 } else { expect_wake_at(self.deadline.into_std(), waker) };
         let deadline = self.nanos();
         if self.timer.as_ref().is_none_or(|timer| timer.renew(deadline, waker).is_err()) {
             let waker = waker.clone();
@@ -132,6 +143,12 @@ impl Sleep {
         wait::note(Wait::Sleep, Some(self.site));
         Poll::Pending
     }
+}
+
+/// Takes what `poll_clock` gave.
+#[inline]
+pub(super) fn assert_elapsed(is_elapsed: bool) {
+    assert!(is_elapsed, "a timer was awaited on a gpm runtime that has shut down");
 }
 
 impl Future for Sleep {

@@ -1,7 +1,7 @@
 //! A deadline on any future.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use pin_project_lite::pin_project;
@@ -58,16 +58,26 @@ impl<F: Future> Future for Timeout<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let had_budget = budget::has_remaining();
-        if let Poll::Ready(output) = this.future.poll(cx) {
-            return Poll::Ready(Ok(output));
-        }
-        // A future that spends the whole budget on each poll must still time out.
-        if !had_budget {
-            ready!(budget::poll_allowance(cx));
-        }
-        ready!(this.deadline.poll_elapsed(cx.waker()));
-        budget::spend();
-        Poll::Ready(Err(Elapsed(())))
+        poll_with_deadline(this.future, cx, |waker| this.deadline.poll_elapsed(waker))
     }
+}
+
+/// Polls `future`, and then its deadline if it is not ready.
+#[inline]
+pub(super) fn poll_with_deadline<F: Future>(
+    future: Pin<&mut F>,
+    cx: &mut Context<'_>,
+    poll_deadline: impl FnOnce(&Waker) -> Poll<()>,
+) -> Poll<Result<F::Output, Elapsed>> {
+    let had_budget = budget::has_remaining();
+    if let Poll::Ready(output) = future.poll(cx) {
+        return Poll::Ready(Ok(output));
+    }
+    // A future that spends the whole budget on each poll must still time out.
+    if !had_budget {
+        ready!(budget::poll_allowance(cx));
+    }
+    ready!(poll_deadline(cx.waker()));
+    budget::spend();
+    Poll::Ready(Err(Elapsed(())))
 }

@@ -102,9 +102,16 @@ impl Timer {
         self.timers.clock.as_deref()
     }
 
-    /// Moves the deadline, unless the timer has already woken its task.
-    pub(crate) fn reset(&self, deadline: Nanos) {
-        self.timers.change(|queue| queue.reschedule(self.key, deadline));
+    pub(crate) fn has_fired(&self) -> bool {
+        self.timers.queue.lock().has_fired(self.key)
+    }
+
+    /// Moves the deadline; `false` if the timer has already woken its task.
+    pub(crate) fn reset(&self, deadline: Nanos) -> bool {
+        self.timers.change(|queue| {
+            queue.reschedule(self.key, deadline);
+            !queue.has_fired(self.key)
+        })
     }
 
     /// Makes sure that `waker` is woken: as planned if the timer has it already, else at `deadline`.

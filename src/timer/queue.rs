@@ -86,6 +86,10 @@ impl Queue {
         }
     }
 
+    pub(super) fn has_fired(&self, key: usize) -> bool {
+        self.entries[key].is_none()
+    }
+
     pub(super) fn will_wake(&self, key: usize, waker: &Waker) -> bool {
         self.entries[key].as_ref().is_some_and(|entry| entry.waker.will_wake(waker))
     }

@@ -15,7 +15,7 @@ pub(crate) struct VirtualClock(Mutex<State>);
 #[derive(Clone, Copy)]
 enum State {
     Running { ahead_by: i128 },
-    Paused { at: Nanos },
+    Paused { at: Nanos, since: Nanos },
 }
 
 impl Default for State {
@@ -28,7 +28,7 @@ impl State {
     fn now(self) -> Nanos {
         match self {
             Self::Running { ahead_by } => shift(clock::now(), ahead_by),
-            Self::Paused { at } => at,
+            Self::Paused { at, .. } => at,
         }
     }
 }
@@ -48,7 +48,15 @@ impl VirtualClock {
     }
 
     pub(crate) fn is_paused(&self) -> bool {
-        matches!(*self.0.lock(), State::Paused { .. })
+        self.paused_since().is_some()
+    }
+
+    /// The time that it showed when it was paused, if it is.
+    pub(crate) fn paused_since(&self) -> Option<Nanos> {
+        match *self.0.lock() {
+            State::Paused { since, .. } => Some(since),
+            State::Running { .. } => None,
+        }
     }
 
     /// Stops or restarts the clock; `false` if it was so already.
@@ -56,8 +64,11 @@ impl VirtualClock {
         ANY_WAS_PAUSED.store(true, Relaxed);
         let mut state = self.0.lock();
         *state = match (*state, paused) {
-            (State::Running { .. }, true) => State::Paused { at: state.now() },
-            (State::Paused { at }, false) => {
+            (State::Running { .. }, true) => {
+                let at = state.now();
+                State::Paused { at, since: at }
+            }
+            (State::Paused { at, .. }, false) => {
                 State::Running { ahead_by: i128::from(at) - i128::from(clock::now()) }
             }
             _ => return false,
@@ -67,7 +78,7 @@ impl VirtualClock {
 
     /// Moves a paused clock on to `target(now)`; `false` if it is running.
     pub(crate) fn advance(&self, target: impl FnOnce(Nanos) -> Nanos) -> bool {
-        let State::Paused { at } = &mut *self.0.lock() else { return false };
+        let State::Paused { at, .. } = &mut *self.0.lock() else { return false };
         *at = target(*at).clamp(*at, NEVER - 1);
         true
     }
@@ -76,7 +87,7 @@ impl VirtualClock {
     pub(crate) fn to_real(&self, deadline: Nanos) -> Nanos {
         match *self.0.lock() {
             State::Running { ahead_by } if deadline != NEVER => shift(deadline, -ahead_by),
-            State::Paused { at } if deadline <= at => 0,
+            State::Paused { at, .. } if deadline <= at => 0,
             _ => NEVER,
         }
     }

@@ -1,11 +1,11 @@
 //! Ticks at a fixed period.
 
 use std::future::poll_fn;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
-use gpm::__private::located;
+use gpm::__private::{FacadeSleep, located, tick_after};
 
-use super::{Duration, Instant, MissedTickBehavior};
+use super::{Duration, Instant, LONGEST, MissedTickBehavior, poll_sleep};
 
 /// Tokio promises that a tick is missed only if it is later than this. gpm's own interval is
 /// stricter when the period is shorter.
@@ -20,13 +20,15 @@ pub fn interval(period: Duration) -> Interval {
 /// Ticks at `start`, and then every `period`. Panics if that is zero.
 #[track_caller]
 pub fn interval_at(start: Instant, period: Duration) -> Interval {
-    Interval { inner: gpm::time::interval_at(start, period), missed: MissedTickBehavior::default() }
+    assert!(!period.is_zero(), "`period` must be non-zero");
+    Interval { next: FacadeSleep::until(start), period, missed: MissedTickBehavior::default() }
 }
 
 /// The ticks of [`interval`] and [`interval_at`].
 #[derive(Debug)]
 pub struct Interval {
-    inner: gpm::time::Interval,
+    next: FacadeSleep,
+    period: Duration,
     missed: MissedTickBehavior,
 }
 
@@ -39,40 +41,40 @@ impl Interval {
 
     /// The poll form of [`tick`](Self::tick). Only the latest caller is woken.
     pub fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Instant> {
-        let on_schedule = MissedTickBehavior::Burst;
-        let applies = self.missed != on_schedule && self.deadline().elapsed() > TOLERANCE;
-        self.inner.set_missed_tick_behavior(if applies { self.missed } else { on_schedule });
-        self.inner.poll_tick(cx)
+        ready!(poll_sleep(&mut self.next, cx));
+        let due = self.next.deadline();
+        self.next.restart(tick_after(due, self.period, self.missed, TOLERANCE));
+        Poll::Ready(due)
     }
 
     /// Makes the next tick one period from now.
     pub fn reset(&mut self) {
-        self.inner.reset();
+        self.reset_after(self.period);
     }
 
     /// Makes the next tick now.
     pub fn reset_immediately(&mut self) {
-        self.inner.reset_immediately();
+        self.reset_at(Instant::now());
     }
 
     /// Makes the next tick `delay` from now.
     pub fn reset_after(&mut self, delay: Duration) {
-        self.inner.reset_after(delay);
+        self.reset_at(Instant::now() + delay.min(LONGEST));
     }
 
     /// Makes the next tick at `deadline`.
     pub fn reset_at(&mut self, deadline: Instant) {
-        self.inner.reset_at(deadline);
+        self.next.reset(deadline);
     }
 
     /// The moment of the next tick.
     pub fn deadline(&self) -> Instant {
-        self.inner.deadline()
+        self.next.deadline()
     }
 
     /// The time between ticks.
     pub fn period(&self) -> Duration {
-        self.inner.period()
+        self.period
     }
 
     /// What it does after a tick that was more than 5 ms late.

@@ -1,4 +1,4 @@
-//! Sleeps, timeouts and intervals, on gpm's timers. Deadlines are not rounded to milliseconds.
+//! Sleeps, timeouts and intervals, on gpm's timers. Only a paused clock rounds to milliseconds.
 
 pub mod error;
 mod interval;
@@ -7,46 +7,55 @@ use std::marker::PhantomPinned;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use gpm::__private::FacadeSleep;
 pub use gpm::time::{Duration, Instant, MissedTickBehavior, advance, pause, resume};
 pub use interval::{Interval, interval, interval_at};
 use pin_project_lite::pin_project;
 
-/// Tokio cuts a wait to 30 years, which a paused clock can reach. gpm takes a huge one for never.
+/// Tokio cuts a sleep to 30 years, which a paused clock can reach. gpm takes a huge one for never.
 const LONGEST: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
 
 /// Waits until `duration` has passed, counted from this call.
 #[inline]
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
-    Sleep { inner: gpm::time::sleep(duration.min(LONGEST)), pinned: PhantomPinned }
+    Sleep { inner: FacadeSleep::after(duration.min(LONGEST)), pinned: PhantomPinned }
 }
 
 /// Waits until `deadline`.
 #[inline]
 #[track_caller]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { inner: gpm::time::sleep_until(deadline), pinned: PhantomPinned }
+    Sleep { inner: FacadeSleep::until(deadline), pinned: PhantomPinned }
 }
 
 /// Gives `future`'s output, or an error once `duration` has passed, counted from this call.
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    Timeout { inner: gpm::time::timeout(duration.min(LONGEST), future), pinned: PhantomPinned }
+    Timeout {
+        future: future.into_future(),
+        deadline: FacadeSleep::after(duration),
+        pinned: PhantomPinned,
+    }
 }
 
 /// As [`timeout`], with a deadline.
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
-    Timeout { inner: gpm::time::timeout_at(deadline, future), pinned: PhantomPinned }
+    Timeout {
+        future: future.into_future(),
+        deadline: FacadeSleep::until(deadline),
+        pinned: PhantomPinned,
+    }
 }
 
-// gpm's two types are `Unpin`. Code that relied on that would not build on Tokio.
+// gpm's timer is `Unpin`. Code that relied on that would not build on Tokio.
 pin_project! {
     /// The future of [`sleep`] and [`sleep_until`]. It is cancel-safe.
     #[derive(Debug)]
     #[must_use = "futures do nothing unless awaited"]
     pub struct Sleep {
-        inner: gpm::time::Sleep,
+        inner: FacadeSleep,
         #[pin]
         pinned: PhantomPinned,
     }
@@ -58,7 +67,8 @@ pin_project! {
     #[must_use = "futures do nothing unless awaited"]
     pub struct Timeout<F> {
         #[pin]
-        inner: gpm::time::Timeout<F>,
+        future: F,
+        deadline: FacadeSleep,
         #[pin]
         pinned: PhantomPinned,
     }
@@ -70,14 +80,14 @@ impl Sleep {
         self.inner.deadline()
     }
 
-    /// Whether the deadline has passed.
+    /// Whether its timer has fired. One that was never polled or reset has not.
     pub fn is_elapsed(&self) -> bool {
         self.inner.is_elapsed()
     }
 
     /// Sets a new deadline, even after the old one has passed.
     pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
-        Pin::new(self.project().inner).reset(deadline);
+        self.project().inner.reset(deadline);
     }
 }
 
@@ -86,27 +96,32 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        // Programs recognise this panic by Tokio's words.
-        self.project().inner.try_poll(cx).map(|result| {
-            assert!(result.is_ok(), "A Tokio 1.x context was found, but it is being shutdown.");
-        })
+        poll_sleep(self.project().inner, cx)
     }
+}
+
+#[inline]
+fn poll_sleep(sleep: &mut FacadeSleep, cx: &mut Context<'_>) -> Poll<()> {
+    // Programs recognise this panic by Tokio's words.
+    sleep.try_poll(cx).map(|result| {
+        assert!(result.is_ok(), "A Tokio 1.x context was found, but it is being shutdown.");
+    })
 }
 
 impl<F> Timeout<F> {
     /// The future inside.
     pub fn get_ref(&self) -> &F {
-        self.inner.get_ref()
+        &self.future
     }
 
     /// The future inside.
     pub fn get_mut(&mut self) -> &mut F {
-        self.inner.get_mut()
+        &mut self.future
     }
 
     /// The future inside, without its deadline.
     pub fn into_inner(self) -> F {
-        self.inner.into_inner()
+        self.future
     }
 }
 
@@ -114,6 +129,7 @@ impl<F: Future> Future for Timeout<F> {
     type Output = Result<F::Output, error::Elapsed>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.project().inner.poll(cx)
+        let this = self.project();
+        this.deadline.poll_timeout(this.future, cx)
     }
 }

@@ -98,7 +98,7 @@ impl<T> Sender<T> {
         timeout: Duration,
     ) -> impl Future<Output = Result<(), SendTimeoutError<T>>> {
         located_as(Wait::ChannelSend, async move {
-            match gpm::time::timeout(timeout, self.reserve()).await {
+            match crate::time::timeout(timeout, self.reserve()).await {
                 Ok(Ok(permit)) => permit.send(value),
                 Ok(Err(_)) => return Err(SendTimeoutError::Closed(value)),
                 Err(_) => return Err(SendTimeoutError::Timeout(value)),
