@@ -14,8 +14,9 @@ use std::{fmt, io};
 use futures::Stream;
 
 use super::{os, run};
+use crate::base::sync::Mutex;
 use crate::g::budget;
-use crate::io::pooled::{Shared, poll_job};
+use crate::io::pooled::poll_job;
 use crate::task::{JoinHandle, spawn_blocking};
 
 /// Entries fetched in one trip to the pool: enough to hide its cost.
@@ -63,7 +64,7 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
     run::on_path(path.as_ref(), |path| {
         let mut listing = fs::read_dir(path)?.fuse();
         let batch = Batch::fetch(&mut listing);
-        Ok(ReadDir { batch, listing: Shared::new(listing), job: None })
+        Ok(ReadDir { batch, listing: Arc::new(Mutex::new(listing)), job: None })
     })
     .await
 }
@@ -71,8 +72,8 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
 /// The entries of a directory, from [`read_dir`]. It is also a [`Stream`].
 pub struct ReadDir {
     batch: Batch,
-    /// It is lent, not moved, so that a job that never runs does not end the list early.
-    listing: Shared<Fuse<fs::ReadDir>>,
+    /// It is shared, not moved, so that a job that never runs does not end the list early.
+    listing: Arc<Mutex<Fuse<fs::ReadDir>>>,
     job: Option<JoinHandle<Batch>>,
 }
 
@@ -102,8 +103,8 @@ impl ReadDir {
             if let Some(batch) = ready!(poll_job(&mut self.job, cx))? {
                 self.batch = batch;
             } else {
-                let mut listing = ready!(self.listing.poll_borrow(cx));
-                self.job = Some(spawn_blocking(move || Batch::fetch(&mut listing)));
+                let listing = Arc::clone(&self.listing);
+                self.job = Some(spawn_blocking(move || Batch::fetch(&mut listing.lock())));
             }
         }
         budget::charge(cx, |_| Poll::Ready(self.batch.entries.pop_front().transpose()))

@@ -19,7 +19,9 @@
 //! them. On Linux these skip the trip, and spend the task's [budget](crate::task::coop) instead:
 //!
 //! - Reads and writes that the kernel can make at once (`RWF_NOWAIT`). Most disk file systems allow
-//!   that for cached reads, and few for writes.
+//!   that for cached reads.
+//! - Buffered [writes](File#writes) and seeks on a local file system, unless other tasks would have
+//!   to wait for this thread. They seldom block, and then the P moves on.
 //! - Opening a cached regular file for reading on ext4, XFS, Btrfs or F2FS, and [`read`] of a small
 //!   one. Like those reads, it still waits for a virus scanner that intercepts it.
 //!
@@ -32,7 +34,7 @@
 //! later call on the same path. Only the calls on one [`File`] are kept in order.
 //!
 //! Shutdown waits for calls in progress, except those that only read a file or open it for reading.
-//! In a runtime that has shut down, a call that needs the pool gives an error.
+//! The destructors that it runs can still use files. For other code a call then gives an error.
 
 mod dir;
 mod file;

@@ -75,7 +75,8 @@ impl OpenOptions {
             open_to_read(path.as_ref()).await
         } else {
             let options = self.std.clone();
-            run::on_path(path.as_ref(), move |path| options.open(path)).await
+            run::on_path(path.as_ref(), move |path| options.open(path).inspect(nowait::learn_mount))
+                .await
         };
         std.map(File::from_std)
     }
@@ -92,12 +93,10 @@ impl OpenOptions {
 }
 
 async fn open_to_read(path: &Path) -> io::Result<fs::File> {
-    run::allowance().await;
-    if let Some(file) = nowait::open(path) {
-        run::spend(0);
-        return Ok(file);
+    match run::inline(|| nowait::open(path), |_| 0).await {
+        Some(file) => Ok(file),
+        None => run::opened(path, Ok).await,
     }
-    run::opened(path, Ok).await
 }
 
 impl Default for OpenOptions {

@@ -14,9 +14,7 @@ const SMALL_FILE: usize = 256 << 10;
 ///
 /// Cancel-safe, except on a FIFO or a device, where it goes on to consume the input.
 pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
-    run::allowance().await;
-    if let Some(bytes) = nowait::read_whole(path.as_ref(), SMALL_FILE) {
-        run::spend(bytes.len());
+    if let Some(bytes) = read_inline(path.as_ref()).await {
         return Ok(bytes);
     }
     run::opened(path.as_ref(), |mut file| {
@@ -28,13 +26,15 @@ pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
 
 /// Reads a whole file of UTF-8, or gives `InvalidData`. As cancel-safe as [`read`].
 pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
-    run::allowance().await;
-    if let Some(bytes) = nowait::read_whole(path.as_ref(), SMALL_FILE) {
-        run::spend(bytes.len());
+    if let Some(bytes) = read_inline(path.as_ref()).await {
         // This way the error is the same as from the pool.
         return io::read_to_string(&*bytes);
     }
     run::opened(path.as_ref(), io::read_to_string).await
+}
+
+async fn read_inline(path: &Path) -> Option<Vec<u8>> {
+    run::inline(|| nowait::read_whole(path, SMALL_FILE), Vec::len).await
 }
 
 /// Makes `contents` the whole of a file, which is created if need be.

@@ -5,13 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::g::budget;
-use crate::io::pooled::job_failure;
+use crate::io::pooled::{self, backlog, job_failure};
 use crate::runtime::Handle;
 use crate::sys::nowait;
 use crate::task::spawn_blocking;
-
-/// Bytes that count as one more operation, so that a poll copies a few megabytes at most.
-const BYTES_IN_AN_OPERATION: usize = 32 << 10;
 
 /// Runs `call` on the pool.
 pub(super) async fn pooled<R: Send + 'static>(
@@ -20,13 +17,17 @@ pub(super) async fn pooled<R: Send + 'static>(
     spawn_blocking(call).await.map_err(job_failure)?
 }
 
-/// Runs `call` on the pool, with a copy of `path`.
+/// Runs `call` on the pool, with a copy of `path`, once that file has what was written behind.
 pub(super) async fn on_path<R: Send + 'static>(
     path: &Path,
     call: impl FnOnce(PathBuf) -> io::Result<R> + Send + 'static,
 ) -> io::Result<R> {
     let path = path.to_owned();
-    pooled(move || call(path)).await
+    pooled(move || {
+        backlog::finish_file(&path);
+        call(path)
+    })
+    .await
 }
 
 /// Opens `path` for reading on the pool, and gives it to `then` there. Shutdown does not wait for
@@ -36,22 +37,24 @@ pub(super) async fn opened<R: Send + 'static>(
     then: fn(std::fs::File) -> io::Result<R>,
 ) -> io::Result<R> {
     let path = path.to_owned();
-    let call = move || std::fs::File::open(path).inspect(nowait::learn_mount).and_then(then);
+    let call = move || {
+        backlog::finish_file(&path);
+        std::fs::File::open(path).inspect(nowait::learn_mount).and_then(then)
+    };
     Handle::current().spawn_abandonable(call).await.map_err(job_failure)?
+}
+
+/// Tries a call by path that never waits. `size` tells how many bytes it has moved.
+pub(super) async fn inline<R>(
+    call: impl FnOnce() -> Option<R>,
+    size: fn(&R) -> usize,
+) -> Option<R> {
+    allowance().await;
+    // The path may lead to a file that lacks bytes which have been reported as written.
+    (!backlog::has_files()).then(call)?.inspect(|output| pooled::spend(size(output)))
 }
 
 /// Yields if the budget has no room for an inline call.
 pub(super) async fn allowance() {
     poll_fn(|cx| budget::poll_allowance(cx)).await;
-}
-
-/// Charges for an inline call that moved `bytes`.
-pub(super) fn spend(bytes: usize) {
-    (0..=bytes / BYTES_IN_AN_OPERATION).for_each(|_| budget::spend());
-}
-
-/// Charges for an inline read or write, errors included.
-pub(super) fn charged(result: io::Result<usize>) -> io::Result<usize> {
-    spend(*result.as_ref().unwrap_or(&0));
-    result
 }

@@ -2,18 +2,18 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::pin::Pin;
 use std::process::{self, ExitStatus};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures::io::{AsyncRead, AsyncWrite};
 
 use super::{Child, ChildStderr, ChildStdin, ChildStdout, Command, polling};
-use crate::io::pooled::{ReadAhead, Reader, Shared, Writer};
+use crate::io::pooled::{self, LARGEST_CALL, Reader, Writer};
 
 pub(super) struct Process {
     pub(super) std: process::Child,
@@ -55,7 +55,6 @@ impl Child {
 
 pub(super) struct Sender {
     file: Arc<File>,
-    shared: Shared<Arc<File>>,
     writer: Writer,
 }
 
@@ -65,13 +64,11 @@ pub(super) struct Receiver {
 }
 
 pub(super) fn sender(handle: OwnedHandle) -> io::Result<Sender> {
-    let file = Arc::new(File::from(handle));
-    Ok(Sender { shared: Shared::new(Arc::clone(&file)), file, writer: Writer::default() })
+    Ok(Sender { file: Arc::new(handle.into()), writer: Writer::default() })
 }
 
 pub(super) fn receiver(handle: OwnedHandle) -> io::Result<Receiver> {
-    let file = Arc::new(File::from(handle));
-    Ok(Receiver { file, reader: Reader::new(Shared::new(ReadAhead::default())) })
+    Ok(Receiver { file: Arc::new(handle.into()), reader: Reader::default() })
 }
 
 impl AsyncWrite for Sender {
@@ -80,8 +77,11 @@ impl AsyncWrite for Sender {
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { shared, writer, .. } = self.get_mut();
-        writer.poll_write(cx, shared, buf, |file, bytes| file.write(bytes))
+        let Self { file, writer } = self.get_mut();
+        ready!(writer.poll_ready(cx, false))?;
+        let (file, parts) = (Arc::clone(file), [IoSlice::new(&buf[..buf.len().min(LARGEST_CALL)])]);
+        let write = move |bytes: &[u8]| pooled::write_all(bytes, |rest| (&*file).write(rest));
+        Poll::Ready(writer.write_behind(&parts, 0, None, write))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -1,4 +1,4 @@
-//! A hook at the end of the process.
+//! The end of the process.
 
 use std::ffi::c_int;
 
@@ -11,4 +11,16 @@ unsafe extern "C" {
 /// memory to note it.
 pub(crate) fn at_exit(hook: extern "C" fn()) {
     atexit(hook);
+}
+
+/// Whether the process would end if this thread's function returned.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_main_thread() -> bool {
+    rustix::thread::gettid() == rustix::process::getpid()
+}
+
+/// Whether the process would end if this thread's function returned.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_main_thread() -> bool {
+    std::thread::current().name() == Some("main")
 }

@@ -21,5 +21,5 @@ mod exit;
 #[allow(unsafe_code)]
 mod fork;
 
-pub(crate) use exit::at_exit;
+pub(crate) use exit::{at_exit, is_main_thread};
 pub(crate) use fork::PerProcess;

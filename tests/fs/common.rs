@@ -58,6 +58,25 @@ pub async fn pooled_file_with(contents: &[u8]) -> (File, std::fs::File) {
     (file.try_clone().await.unwrap(), witness)
 }
 
+/// As [`file_with`], but it stands in for a slow device: writes and seeks go to the pool.
+pub async fn slow_file_with(contents: &[u8]) -> (File, std::fs::File) {
+    let folder = Folder::new();
+    let path = folder.file("file", contents);
+    let mut options = File::options();
+    options.read(true).write(true).custom_flags(libc::O_DSYNC);
+    (options.open(&path).await.unwrap(), open_both_ways(&path))
+}
+
+pub fn one_thread() -> Runtime {
+    gpm::runtime::Builder::current_thread().build().unwrap()
+}
+
+/// Runs `test` where writes are inline, and then where they are written behind.
+pub fn on_both_flavours(test: impl AsyncFn() + Clone + Send + 'static) {
+    run(2, test.clone());
+    run_on(one_thread(), test);
+}
+
 pub fn contents(file: &std::fs::File) -> Vec<u8> {
     let mut bytes = vec![0; file.metadata().unwrap().len() as usize];
     file.read_exact_at(&mut bytes, 0).unwrap();
@@ -112,10 +131,16 @@ impl HeldPool {
         assert!(self.attempt(call).is_none(), "it did not wait for the pool");
     }
 
+    /// Makes a write that is accepted at once, and leaves its job queued.
+    #[track_caller]
+    pub fn write_behind(&self, file: &mut File, bytes: &[u8]) {
+        assert_eq!(self.attempt(file.write(bytes)).expect("it waited").unwrap(), bytes.len());
+    }
+
     /// Checks that `call` waits for the queued jobs, and then lets them run.
     pub async fn holds_up<F: Future>(self, call: F) -> F::Output {
         let mut call = pin!(call);
-        assert!(timeout(ms(20), &mut call).await.is_err(), "it overtook a cancelled call");
+        assert!(timeout(ms(20), &mut call).await.is_err(), "it overtook a queued call");
         self.release().await;
         call.await
     }
@@ -138,4 +163,29 @@ pub async fn cancel(call: impl Future) {
     let pool = HeldPool::new();
     pool.cancel(call);
     pool.release().await;
+}
+
+/// Makes `call` fail with `errno` on this thread and those that it starts: always, or only for one
+/// value of its third argument.
+pub fn refuse(call: libc::c_long, third: Option<i32>, errno: i32) {
+    const NUMBER_AT: u32 = 0;
+    const THIRD_AT: u32 = 32;
+    let op = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let load = |at| op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, at);
+    let unless_equal = |value, skip| op(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, skip, value);
+    let (at, value) = third.map_or((NUMBER_AT, call as u32), |third| (THIRD_AT, third as u32));
+    let mut filter = [
+        load(NUMBER_AT),
+        unless_equal(call as u32, 3),
+        load(at),
+        unless_equal(value, 1),
+        op(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | errno as u32),
+        op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // SAFETY: the kernel copies the program, which outlives the call.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program), 0);
+    }
 }

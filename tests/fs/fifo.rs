@@ -87,14 +87,48 @@ fn a_full_pipe_does_not_freeze_a_timeout_and_writes_stay_in_order() {
             let mut filler = vec![0; rustix::pipe::fcntl_getpipe_size(&reader).unwrap()];
             let mut writer = File::from_std(writer);
             writer.write_all(&filler).await.unwrap();
-            timeout(ms(10), writer.write(b"old")).await.unwrap_err();
+            assert_eq!(writer.write(b"old").await.unwrap(), 3);
             timeout(ms(10), writer.write(b"never begun")).await.unwrap_err();
             reader.read_exact(&mut filler).unwrap();
             assert_eq!(writer.write(b"brand new").await.unwrap(), 9);
+            writer.flush().await.unwrap();
 
             let mut landed = [0; 64];
             let count = reader.read(&mut landed).unwrap();
             assert_eq!(&landed[..count], b"oldbrand new");
+        }
+    });
+}
+
+#[test]
+fn a_write_that_fits_in_a_pipe_needs_no_pool() {
+    in_a_task(async {
+        for (mut reader, writer) in pipes() {
+            let (pool, mut writer, mut landed) = (HeldPool::new(), File::from_std(writer), [0; 10]);
+            pool.attempt(writer.write_all(DIGITS)).unwrap().unwrap();
+            reader.read_exact(&mut landed).unwrap();
+            assert_eq!(landed, DIGITS);
+        }
+    });
+}
+
+#[test]
+fn a_pipe_that_was_opened_for_reading_takes_no_write() {
+    in_a_task(async {
+        let folder = Folder::new();
+        let _both = open_both_ways(folder.fifo());
+        let mut reader = File::open(folder.path("fifo")).await.unwrap();
+        assert_eq!(reader.write(b"x").await.unwrap_err().raw_os_error(), Some(libc::EBADF));
+    });
+}
+
+#[test]
+fn a_pipe_that_was_made_non_blocking_says_when_it_is_full() {
+    in_a_task(async {
+        for (_reader, writer) in pipes() {
+            rustix::io::ioctl_fionbio(&writer, true).unwrap();
+            let written = File::from_std(writer).write_all(&pattern(4 << 20)).await;
+            assert_eq!(kind_of(written), ErrorKind::WouldBlock);
         }
     });
 }
@@ -134,23 +168,6 @@ fn a_read_that_timed_out_holds_up_no_write_or_clone() {
         peer.write_all(b"answer").unwrap();
         line.read_exact(&mut answer).await.unwrap();
         assert_eq!((&question, &answer), (b"ask again", b"answer"));
-    });
-}
-
-#[test]
-fn a_read_between_two_polls_of_a_write_does_not_repeat_its_bytes() {
-    in_a_task(async {
-        let (line, mut peer) = line();
-        // A clone never goes inline.
-        let (mut reader, mut writer) = { line }.try_clone().await.unwrap().split();
-        peer.write_all(b"x").unwrap();
-        let mut write = writer.write_all(b"once");
-        cancel(&mut write).await;
-        reader.read_exact(&mut [0]).await.unwrap();
-        write.await.unwrap();
-
-        drop((reader, writer));
-        assert_eq!(io::read_to_string(peer).unwrap(), "once");
     });
 }
 

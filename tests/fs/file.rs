@@ -101,6 +101,36 @@ fn one_call_moves_all_its_buffers_up_to_the_limit() {
 }
 
 #[test]
+fn a_file_that_will_not_tell_its_position_can_still_seek() {
+    isolated(|| {
+        refuse(libc::SYS_lseek, Some(libc::SEEK_CUR), libc::EINVAL);
+        for runtime in [runtime(1), one_thread()] {
+            runtime.block_on(async {
+                let (mut file, _) = pooled_file_with(DIGITS).await;
+                assert_eq!(file.seek(SeekFrom::End(-4)).await.unwrap(), 6);
+                cancel(file.read(&mut [0; 2])).await;
+                assert_eq!(file.seek(SeekFrom::Start(8)).await.unwrap(), 8);
+                assert_eq!(kind_of(file.stream_position().await), ErrorKind::InvalidInput);
+                assert_eq!(rest(&mut file).await, "89");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_started_seek_takes_effect_though_nobody_asks_how_it_went() {
+    on_both_flavours(async || {
+        let (mut file, _) = file_with(DIGITS);
+        file.start_seek(SeekFrom::Start(7)).unwrap();
+        assert_eq!(read_uninit(&mut file.try_clone().await.unwrap(), 1).await.unwrap(), b"7");
+
+        file.start_seek(SeekFrom::Current(-99)).unwrap();
+        assert_eq!(rest(&mut file).await, "89");
+        assert!(std::future::poll_fn(|cx| file.poll_complete(cx)).await.is_none());
+    });
+}
+
+#[test]
 fn open_options_do_what_they_say() {
     run(1, async || {
         let folder = Folder::new();

@@ -41,9 +41,12 @@ fn calls_go_inline_again_once_a_cancelled_one_is_cleared_up() {
     run(1, async || {
         let folder = Folder::new();
         let Some(path) = quick_file(&folder, DIGITS).await else { return };
-        let mut file = File::from_std(open_both_ways(path));
+        let mut options = File::options();
+        options.read(true).write(true).custom_flags(libc::O_DSYNC);
+        let mut file = options.open(path).await.unwrap();
         cancel(file.seek(SeekFrom::End(0))).await;
         file.write_all(b"ab").await.unwrap();
+        file.flush().await.unwrap();
         assert_eq!(HeldPool::new().attempt(read_uninit(&mut file, 2)).unwrap().unwrap(), b"23");
 
         cancel(file.seek(SeekFrom::End(0))).await;
@@ -73,11 +76,18 @@ fn devices_other_mounts_and_direct_reads_go_to_the_pool() {
 }
 
 #[test]
-fn an_append_goes_to_the_pool_where_it_is_not_cut_short() {
+fn a_local_file_is_written_and_sought_without_the_pool() {
     run(1, async || {
-        let pool = HeldPool::new();
-        let mut null = File::options().append(true).open("/dev/null").await.unwrap();
-        pool.cancel(null.write(b"a record"));
+        let folder = Folder::new();
+        let Some(path) = quick_file(&folder, b"").await else { return };
+        let on_disk = File::options().read(true).append(true).open(path).await.unwrap();
+        for mut file in [on_disk, tempfile::tempfile_in("/dev/shm").unwrap().into()] {
+            let pool = HeldPool::new();
+            pool.attempt(file.write_all(DIGITS)).unwrap().unwrap();
+            pool.attempt(file.write_all_at(b"ab", 10)).unwrap().unwrap();
+            assert_eq!(pool.attempt(file.seek(SeekFrom::End(0))).unwrap().unwrap(), 12);
+            assert_eq!(contents(&file.try_into_std().unwrap()), b"0123456789ab");
+        }
     });
 }
 
@@ -104,25 +114,23 @@ fn a_lease_does_not_freeze_a_timeout_around_open() {
 }
 
 #[test]
-fn a_file_that_is_only_partly_cached_is_read_in_full() {
+fn a_file_that_is_only_partly_cached_is_read_in_full_by_one_call() {
     run(1, async || {
-        let (folder, bytes) = (Folder::new(), pattern(200 << 10));
+        let (folder, bytes) = (Folder::new(), pattern(2040 << 10));
         let path = folder.file("file", &bytes);
         let std = open_both_ways(&path);
         std.sync_all().unwrap();
-        for cached in [0, 64 << 10] {
+        for cached in [0, 512 << 10] {
             let evict = || rustix::fs::fadvise(&std, cached, None, Advice::DontNeed).unwrap();
             let mut file = File::open(&path).await.unwrap();
             evict();
             assert!(fs::read(&path).await.unwrap() == bytes);
-            let mut read = Vec::new();
             evict();
-            file.read_to_end(&mut read).await.unwrap();
-            assert!(read == bytes);
-            read.fill(0);
+            assert!(read_uninit(&mut file, bytes.len() + 1).await.unwrap() == bytes);
+            let mut read = vec![0; bytes.len() + 1];
             evict();
-            file.read_exact_at(&mut read, 0).await.unwrap();
-            assert!(read == bytes);
+            let count = file.read_at(&mut read, 0).await.unwrap();
+            assert!(read[..count] == bytes);
         }
     });
 }

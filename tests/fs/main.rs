@@ -7,8 +7,11 @@ mod support;
 
 mod common;
 
+mod behind;
 mod cancel;
 mod dirs;
+mod exact;
+mod exit;
 mod fifo;
 mod file;
 mod inline;

@@ -24,14 +24,16 @@ async fn compare(seed: u64) {
     for step in 0..1000 {
         let mut buf = vec![0; random.usize(1..40)];
         let offset = random.u64(..200);
-        match random.u8(..8) {
+        match random.u8(..10) {
             0..3 => {
                 if let Some(count) = maybe(random, file.read(&mut buf)).await {
-                    let mut expected = vec![0; count.unwrap()];
-                    let is_at_end = model.position() >= model.get_ref().len() as u64;
-                    assert_eq!(expected.is_empty(), is_at_end, "seed {seed}, step {step}");
-                    model.read_exact(&mut expected).unwrap();
-                    assert!(buf.starts_with(&expected), "seed {seed}, step {step}");
+                    let mut expected = vec![0; buf.len()];
+                    let available = model.read(&mut expected).unwrap();
+                    assert_eq!(
+                        buf[..count.unwrap()],
+                        expected[..available],
+                        "seed {seed}, step {step}"
+                    );
                 }
             }
             3..5 => {
@@ -40,12 +42,21 @@ async fn compare(seed: u64) {
                     assert_eq!(position.unwrap(), model.seek(target).unwrap(), "seed {seed}");
                 }
             }
-            5 => {
+            5 | 9 => {
                 random.fill(&mut buf);
-                file.write_all(&buf).await.unwrap();
-                model.write_all(&buf).unwrap();
+                if let Some(count) = maybe(random, file.write(&buf)).await {
+                    model.write_all(&buf[..count.unwrap()]).unwrap();
+                }
             }
-            6 => {
+            6 => match random.bool() {
+                true => maybe(random, file.flush()).await.unwrap_or(Ok(())).unwrap(),
+                false => {
+                    if let Some(metadata) = maybe(random, file.metadata()).await {
+                        assert_eq!(metadata.unwrap().len(), model.get_ref().len() as u64);
+                    }
+                }
+            },
+            7 => {
                 // Whether a cancelled write has begun is unknown, so it is written over.
                 maybe(random, file.write_at(&buf, offset)).await;
                 random.fill(&mut buf);
@@ -67,7 +78,7 @@ async fn compare(seed: u64) {
 
 #[test]
 fn cancelled_calls_never_make_a_file_differ_from_its_model() {
-    run(2, async || {
+    on_both_flavours(async || {
         futures::future::try_join_all((0..8).map(|seed| gpm::spawn(compare(seed)))).await.unwrap();
     });
 }

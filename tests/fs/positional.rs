@@ -33,6 +33,28 @@ fn the_exact_forms_go_on_after_a_short_call_and_stop_at_the_end() {
 }
 
 #[test]
+fn a_direct_file_takes_buffers_that_are_aligned() {
+    #[repr(align(4096))]
+    struct Aligned([u8; 8192]);
+
+    on_both_flavours(async || {
+        let folder = Folder::new();
+        let mut options = File::options();
+        options.read(true).write(true).custom_flags(libc::O_DIRECT);
+        // Some file systems have no such mode.
+        let Ok(mut file) = options.open(folder.file("file", b"")).await else { return };
+        let (mut written, mut read) = (Aligned([0; 8192]), Aligned([0; 8192]));
+        written.0.copy_from_slice(&pattern(8192));
+        file.write_all(&written.0[..4096]).await.unwrap();
+        assert_eq!(file.write_at(&written.0[4096..], 4096).await.unwrap(), 4096);
+        assert_eq!(file.read_at(&mut read.0, 0).await.unwrap(), 8192);
+        assert!(read.0 == written.0);
+        assert_eq!(file.read(&mut read.0).await.unwrap(), 4096);
+        assert!(read.0[..4096] == written.0[4096..]);
+    });
+}
+
+#[test]
 fn a_huge_offset_is_an_error_and_never_means_the_cursor() {
     run(1, async || {
         let (file, witness) = file_with(DIGITS);
@@ -47,7 +69,7 @@ fn a_huge_offset_is_an_error_and_never_means_the_cursor() {
 #[test]
 fn a_slow_one_holds_up_no_other_unless_it_is_cancelled() {
     run(1, async || {
-        let (file, _) = file_with(DIGITS);
+        let (file, _) = slow_file_with(DIGITS).await;
         let pool = HeldPool::new();
         let mut slow = std::pin::pin!(file.write_at(b"slow", 0));
         pool.attempt(&mut slow);
@@ -58,7 +80,7 @@ fn a_slow_one_holds_up_no_other_unless_it_is_cancelled() {
 
 #[test]
 fn many_tasks_share_one_file() {
-    run(2, async || {
+    on_both_flavours(async || {
         let (file, witness) = file_with(b"");
         let file = Arc::new(file);
         let tasks = (0..200).map(|n| {

@@ -40,20 +40,77 @@ fn into_std_undoes_a_cancelled_read_with_no_pool() {
 }
 
 #[test]
-fn a_write_that_shutdown_drops_from_the_queue_fails_and_leaves_the_file_usable() {
+fn a_write_lands_though_shutdown_drops_its_job_from_the_queue() {
     run(1, async || {
-        let (mut file, witness) = pooled_file_with(b"").await;
+        let (mut file, witness) = slow_file_with(b"").await;
         let held = builder(1).max_blocking_threads(1).build().unwrap();
         let gate = Gate::default();
         held.spawn_blocking(sleep_at(&gate));
         gate.arrivals().wait_for(1);
-        let mut write = file.write(b"lost");
-        assert!(held.block_on(async { futures::poll!(&mut write) }).is_pending());
+        held.block_on(file.write_all(b"kept")).unwrap();
         held.shutdown_background();
-        write.await.unwrap_err();
-        gate.open();
-        file.write_all(b"kept").await.unwrap();
+        file.flush().await.unwrap();
         assert_eq!(contents(&witness), b"kept");
+        gate.open();
+    });
+}
+
+#[test]
+fn a_read_that_shutdown_drops_from_the_queue_fails_and_leaves_the_file_usable() {
+    run(1, async || {
+        let (mut file, _) = pooled_file_with(DIGITS).await;
+        let held = builder(1).max_blocking_threads(1).build().unwrap();
+        let (gate, mut buf) = (Gate::default(), [0; 4]);
+        held.spawn_blocking(sleep_at(&gate));
+        gate.arrivals().wait_for(1);
+        let mut read = file.read(&mut buf);
+        assert!(held.block_on(async { futures::poll!(&mut read) }).is_pending());
+        held.shutdown_background();
+        read.await.unwrap_err();
+        assert_eq!(rest(&mut file).await, "0123456789");
+        gate.open();
+    });
+}
+
+#[test]
+fn a_destructor_can_flush_a_file_and_make_another() {
+    watched(|| {
+        for runtime in [runtime(1), one_thread()] {
+            let folder = Folder::new();
+            let files = [file_with(b""), runtime.block_on(slow_file_with(b""))];
+            let witnesses = files.map(|(file, witness)| {
+                let (mut log, path) = (gpm::io::BufWriter::new(file), folder.path("farewell"));
+                runtime.block_on(log.write_all(b"last words")).unwrap();
+                runtime.spawn(hold(on_drop(move || {
+                    futures::executor::block_on(async {
+                        log.flush().await.unwrap();
+                        log.get_ref().sync_all().await.unwrap();
+                        fs::write(path, "bye").await.unwrap();
+                    });
+                })));
+                witness
+            });
+            drop(runtime);
+            assert_eq!(witnesses.map(|witness| contents(&witness)), [b"last words"; 2]);
+            assert_eq!(std::fs::read(folder.path("farewell")).unwrap(), b"bye");
+        }
+    });
+}
+
+#[test]
+fn a_job_that_writes_until_it_fails_does_not_hold_up_shutdown() {
+    watched(|| {
+        let (runtime, began, (mut file, _)) = (runtime(1), Counter::default(), file_with(b""));
+        runtime.spawn_blocking(with(&began, |began| {
+            move || {
+                while gpm::block_on(file.write(b"x")).is_ok() {
+                    began.bump();
+                    std::thread::sleep(ms(1));
+                }
+            }
+        }));
+        began.wait_for(1);
+        drop(runtime);
     });
 }
 

@@ -2,6 +2,7 @@
 
 use crate::common::*;
 use gpm::io::{Stdout, stderr, stdin, stdout};
+use gpm::runtime::Runtime;
 use gpm::time::timeout;
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use std::io::{PipeReader, PipeWriter};
@@ -15,13 +16,21 @@ fn pipe_to_stdin() -> PipeWriter {
 
 /// Runs `test` with stdout going to the pipe that it is given.
 fn with_stdout(test: impl AsyncFnOnce(PipeReader) + Send + 'static) {
-    isolated(|| {
+    with_stdout_on(runtime(1), test);
+}
+
+fn one_thread() -> Runtime {
+    gpm::runtime::Builder::current_thread().build().unwrap()
+}
+
+fn with_stdout_on(runtime: Runtime, test: impl AsyncFnOnce(PipeReader) + Send + 'static) {
+    isolated(move || {
         io::stdout().flush().unwrap();
         let usual = io::stdout().as_fd().try_clone_to_owned().unwrap();
         let _restore = on_drop(|| dup2_stdout(usual).unwrap());
         let (reader, writer) = io::pipe().unwrap();
         dup2_stdout(writer).unwrap();
-        runtime(1).block_on(test(reader));
+        runtime.block_on(test(reader));
     });
 }
 
@@ -155,43 +164,147 @@ fn stderr_writes_to_its_own_descriptor() {
 }
 
 #[test]
-fn a_full_pipe_does_not_freeze_a_timeout_and_the_next_write_gets_its_own_count() {
+fn a_full_pipe_does_not_freeze_a_timeout_and_the_cancelled_write_has_taken_nothing() {
     with_stdout(async |pipe| {
         let mut output = stdout();
-        cancel_a_write(&pipe, &mut output, b"old").await.make_room();
-        assert_eq!(output.write(b"brand new").await.unwrap(), 9);
-        assert_holds(&pipe, "oldbrand new");
-
-        cancel_a_write(&pipe, &mut output, b"a long one").await.make_room();
-        assert_eq!(output.write(b"a").await.unwrap(), 1);
-        assert_holds(&pipe, "a long onea");
+        for next in ["old", "older", "new"] {
+            cancel_a_write(&pipe, &mut output, b"old").await.make_room();
+            assert_eq!(output.write(next.as_bytes()).await.unwrap(), next.len());
+            assert_holds(&pipe, next);
+        }
     });
 }
 
 #[test]
-fn a_cancelled_write_lands_before_that_of_another_handle() {
+fn a_write_that_has_waited_for_room_has_reached_the_kernel() {
     with_stdout(async |pipe| {
-        let full = cancel_a_write(&pipe, &mut stdout(), b"first ").await;
-        let second = spawn_asleep(async { stdout().write_all(b"second").await });
+        let full = cancel_a_write(&pipe, &mut stdout(), b"never").await;
+        let writer = spawn_asleep(async {
+            stdout().write_all(b"first ").await.unwrap();
+            println!("second");
+        });
         full.make_room();
-        second.await.unwrap().unwrap();
-        assert_holds(&pipe, "first second");
+        writer.await.unwrap();
+        assert_holds(&pipe, "first second\n");
     });
 }
 
 #[test]
-fn a_retried_write_lands_once_but_one_after_a_flush_is_new() {
+fn a_print_that_is_stuck_on_a_full_pipe_freezes_no_timeout() {
     with_stdout(async |pipe| {
-        let mut output = stdout();
-        cancel_a_write(&pipe, &mut output, b"ab").await.make_room();
-        output.write_all(b"abc").await.unwrap();
-        assert_holds(&pipe, "abc");
-
-        cancel_a_write(&pipe, &mut output, b"ab").await.make_room();
-        output.flush().await.unwrap();
-        output.write_all(b"ab").await.unwrap();
-        assert_holds(&pipe, "abab");
+        let full = cancel_a_write(&pipe, &mut stdout(), b"never").await;
+        let printer = std::thread::spawn(|| println!("printed"));
+        settle();
+        timeout(ms(10), stdout().write(b"never")).await.unwrap_err();
+        full.make_room();
+        printer.join().unwrap();
+        assert_holds(&pipe, "printed\n");
     });
+}
+
+#[test]
+fn a_one_thread_runtime_goes_on_while_another_thread_has_the_lock() {
+    with_stdout_on(one_thread(), async |pipe| {
+        let (gate, mut output) = (Gate::default(), stdout());
+        let wait = sleep_at(&gate);
+        std::thread::spawn(|| (io::stdout().lock(), wait()).1);
+        gate.arrivals().wait_for(1);
+        output.write_all(b"later").await.unwrap();
+        timeout(ms(10), output.flush()).await.unwrap_err();
+        gate.open();
+        output.flush().await.unwrap();
+        assert_holds(&pipe, "later");
+    });
+}
+
+#[test]
+fn shutdown_waits_for_the_writes_of_handles_that_were_dropped() {
+    with_stdout(async |pipe| {
+        one_thread().block_on(async {
+            for word in ["no ", "flush ", "needed"] {
+                stdout().write_all(word.as_bytes()).await.unwrap();
+            }
+        });
+        assert_holds(&pipe, "no flush needed");
+    });
+}
+
+#[test]
+fn the_error_of_a_write_behind_goes_to_its_own_handle_or_else_to_the_next_caller() {
+    with_stdout_on(one_thread(), async |pipe| {
+        drop(pipe);
+        let mut own = stdout();
+        own.write_all(b"x").await.unwrap();
+        stdout().flush().await.unwrap();
+        assert_eq!(kind_of(own.flush().await), ErrorKind::BrokenPipe);
+
+        own.write_all(b"x").await.unwrap();
+        drop(own);
+        assert_eq!(kind_of(stdout().flush().await), ErrorKind::BrokenPipe);
+    });
+}
+
+#[test]
+fn a_terminal_is_written_at_once_and_freezes_no_timeout_when_it_is_full() {
+    with_stdout(async |_| {
+        use rustix::pty::{self, OpenptFlags};
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
+        let mut master = std::fs::File::from(pty::openpt(flags).unwrap());
+        pty::unlockpt(&master).unwrap();
+        dup2_stdout(pty::ioctl_tiocgptpeer(&master, flags).unwrap()).unwrap();
+        let (mut output, mut shown) = (stdout(), Vec::new());
+        let mut expected = b"first second ".to_vec();
+        output.write_all(b"first ").await.unwrap();
+        rustix::io::write(io::stdout(), b"second ").unwrap();
+        while let Ok(count) = timeout(ms(20), output.write(&[b'x'; 999])).await {
+            expected.extend(vec![b'x'; count.unwrap()]);
+        }
+        (&mut master).take(expected.len() as u64).read_to_end(&mut shown).unwrap();
+        output.flush().await.unwrap();
+        assert!(shown == expected);
+    });
+}
+
+/// Many tasks each write one line of `len` bytes, to a pipe that nobody reads at first.
+async fn assert_a_crowd_is_served(pipe: PipeReader, tasks: usize, len: usize) {
+    let (polls, began) = (Counter::default(), Counter::default());
+    let reader = std::thread::spawn(with(&began, |began| {
+        move || {
+            began.wait_for(tasks);
+            let lines = io::BufRead::split(io::BufReader::new(pipe), b'\n').take(tasks);
+            lines.map(Result::unwrap).all(|line| line == vec![line[0]; len])
+        }
+    }));
+    let writers = spawn_each(tasks, &(polls.clone(), began), |(polls, began)| async move {
+        let mut line = vec![b'a' + (began.bump() % 26) as u8; len];
+        line.push(b'\n');
+        let mut output = stdout();
+        let mut write = std::pin::pin!(output.write_all(&line));
+        let counted = std::future::poll_fn(|cx| {
+            polls.bump();
+            write.as_mut().poll(cx)
+        });
+        counted.await.unwrap();
+    });
+    futures::future::try_join_all(writers).await.unwrap();
+    stdout().flush().await.unwrap();
+    assert!(reader.join().unwrap(), "a line was torn");
+    assert!(polls.get() <= 4 * tasks, "{} polls", polls.get());
+}
+
+#[test]
+fn a_crowd_of_writers_is_not_woken_by_each_write() {
+    with_stdout_on(runtime(2), async |pipe| assert_a_crowd_is_served(pipe, 5000, 100).await);
+}
+
+#[test]
+fn nor_on_one_thread() {
+    with_stdout_on(one_thread(), async |pipe| assert_a_crowd_is_served(pipe, 5000, 100).await);
+}
+
+#[test]
+fn lines_that_are_longer_than_a_pipe_keeps_together_are_not_torn() {
+    with_stdout_on(runtime(2), async |pipe| assert_a_crowd_is_served(pipe, 200, 20_000).await);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Keeps later calls behind a cancelled `write_at` or `set_len`.
 //!
-//! Those take `&self` and may run side by side, so they do not take turns at the cursor. Only one
+//! Those take `&self` and may run side by side, so they are not in the file's queue. Only one
 //! whose future is dropped has to be waited for, because its caller can no longer do so.
 
 use std::io;
@@ -19,6 +19,14 @@ type Ended = Shared<oneshot::Receiver<()>>;
 #[derive(Default)]
 pub(super) struct Changes {
     cancelled: Mutex<Vec<Ended>>,
+    /// Each clone remembers one waker, and the halves of a split file may be in two tasks.
+    awaited: [Option<Ended>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Side {
+    Read,
+    Write,
 }
 
 /// Lists a job as cancelled if it is dropped before the job ends.
@@ -50,10 +58,11 @@ impl Changes {
     }
 
     /// As `wait`, with no lock.
-    pub(super) fn poll_wait(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+    pub(super) fn poll_wait(&mut self, side: Side, cx: &mut Context<'_>) -> Poll<()> {
         let cancelled = self.cancelled.get_mut().unwrap_or_else(PoisonError::into_inner);
-        while let Some(ended) = cancelled.last_mut() {
-            let _ = ready!(ended.poll_unpin(cx));
+        let awaited = &mut self.awaited[side as usize];
+        while let Some(ended) = cancelled.last() {
+            let _ = ready!(awaited.insert(ended.clone()).poll_unpin(cx));
             cancelled.pop();
         }
         Poll::Ready(())

@@ -1,44 +1,39 @@
 //! An open file.
 //!
-//! A job on the pool outlives a cancelled call, and the next call must not be confused by it:
+//! A call on the pool outlives a future that is cancelled, and the next must not be confused by it:
 //!
-//! - Reads, writes and seeks take turns at the [`Cursor`], which can undo a read or a seek.
-//!   A FIFO or a terminal has no position, so its writes take turns apart from its reads.
-//! - The [`Writer`] knows whose write has landed.
+//! - Writes, reads and seeks go through one [`Queue`]. A FIFO or a terminal has no position, so its
+//!   reads have a queue of their own.
+//! - The [`Cursor`] keeps the outcome of a read or a seek, and can undo it.
 //! - [`Changes`] has the cancelled calls that change the file without using the cursor.
 //!
-//! While none of them has anything left over, a call is tried inline, and takes no turn.
+//! While none of them has anything left over, a call is tried inline.
 
 mod changes;
 mod cursor;
 mod descriptor;
 mod positional;
-mod stream;
+mod read;
+mod seek;
+mod write;
 
 use std::fs::{self, FileTimes, Metadata, Permissions};
-use std::io::Seek;
+use std::future::poll_fn;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, ready};
 use std::time::SystemTime;
 use std::{fmt, io};
 
-use self::changes::Changes;
+use self::changes::{Changes, Side};
 use self::cursor::Cursor;
 use self::descriptor::Descriptor;
 use super::{OpenOptions, run};
-use crate::io::pooled::{Shared, Writer};
+use crate::io::pooled::{LARGEST_CALL, Queue, Ticket, Waiter, Writer, poll_job};
 use crate::task::JoinHandle;
 
-/// The same as Tokio's, so that an append that is one system call there is one here.
-const DEFAULT_MAX_BUF_SIZE: usize = 2 << 20;
-
 /// An open file. It belongs to no runtime: each call uses the current one.
-///
-/// A write that has returned has reached the kernel, and one that fails says so itself, so there is
-/// no need to flush. Most writes are a trip to the blocking pool: put a
-/// [`BufWriter`](crate::io::BufWriter) around many small ones.
 ///
 /// ```
 /// use gpm::fs::File;
@@ -56,34 +51,39 @@ const DEFAULT_MAX_BUF_SIZE: usize = 2 << 20;
 /// # std::io::Result::Ok(()) }).unwrap();
 /// ```
 ///
+/// # Writes
+///
+/// A write that is pending, or was dropped, has taken nothing. Bytes that a write has reported land
+/// once and in order, even if the file is dropped, the runtime shuts down or `main` returns.
+///
+/// On a local file system a write is made at once: when it returns it has reached the kernel, and
+/// it gives its own error. Where it could hold up other tasks it is *written behind*, by the
+/// blocking pool, and its error goes to a later write, flush or sync. That is so on a
+/// `current_thread` runtime, in a `LocalSet`, with `O_SYNC` or `O_DIRECT`, on a network file system
+/// or a device, and on a pipe that lacks room. Flush before another program must see the bytes.
+///
 /// # Cancel safety
 ///
-/// A single read or seek is cancel-safe: the next call finds the cursor where it was.
-///
-/// A write is not quite: its bytes may still land, once, and before any later call on this `File`.
-/// `flush` waits for that, and gives its error. If the very next call is a write that starts with
-/// the same bytes, those that have landed count for it, as if the cancelled write had done nothing.
-/// So a retry repeats no byte. Flush first if they have to land anew, as after another handle has
-/// cut the file short or moved the cursor.
+/// A single read, write or seek is cancel-safe: the next call finds the cursor where it was.
 ///
 /// # Both directions at once
 ///
-/// On a FIFO, a terminal or anything else that cannot seek, reads and writes do not wait for each
-/// other, so the file can be split. One with a cursor serves one call at a time: a read between two
-/// polls of a write cancels that write. Use [`read_at`](Self::read_at) and
-/// [`write_at`](Self::write_at) side by side instead.
+/// The file can be split. On a FIFO, a terminal or anything else that cannot seek, reads and writes
+/// do not wait for each other. Elsewhere they take turns at the one cursor;
+/// [`read_at`](Self::read_at) and [`write_at`](Self::write_at) do not.
 pub struct File {
     file: Arc<Descriptor>,
-    cursor: Shared<Cursor>,
-    /// A read or a seek. It leaves its outcome in the cursor.
-    job: Option<JoinHandle<io::Result<()>>>,
-    /// Whether the cursor has such an outcome, or may get one.
-    may_have_outcome: bool,
     writer: Writer,
-    /// Where writes take turns if the file cannot seek. It is set before the cursor is first lent.
-    outlet: OnceLock<Option<Shared<()>>>,
-    /// Another call has come since the writer's job, so the next write is not a retry of it.
-    is_write_abandoned: AtomicBool,
+    /// For reads and seeks. The first of them makes it.
+    cursor_waiter: Option<Waiter>,
+    /// The last call that uses the [`Cursor`].
+    last_at_cursor: Ticket,
+    /// The job of the last read.
+    job: Option<JoinHandle<()>>,
+    /// Whether the cursor has an outcome, or may get one.
+    may_have_outcome: bool,
+    /// Whether the last call was `start_seek`.
+    is_seek_started: AtomicBool,
     changes: Changes,
     max_buf_size: usize,
 }
@@ -117,44 +117,40 @@ impl File {
     /// If it is a duplicate, a read or write may block behind one on the original.
     /// [`try_clone`](Self::try_clone) avoids that.
     pub fn from_std(std: fs::File) -> Self {
-        let file = Arc::new(Descriptor::new(std));
         Self {
-            cursor: Shared::new(Cursor::new(Arc::clone(&file))),
-            file,
+            file: Arc::new(Descriptor::new(std)),
+            writer: Writer::default(),
+            cursor_waiter: None,
+            last_at_cursor: 0,
             job: None,
             may_have_outcome: false,
-            writer: Writer::default(),
-            outlet: OnceLock::new(),
-            is_write_abandoned: AtomicBool::new(false),
+            is_seek_started: AtomicBool::new(false),
             changes: Changes::default(),
-            max_buf_size: DEFAULT_MAX_BUF_SIZE,
+            max_buf_size: LARGEST_CALL,
         }
     }
 
-    /// Waits for any cancelled calls, and gives the standard file.
+    /// Waits for the calls in progress, and gives the standard file.
     ///
     /// What a cancelled read took from a FIFO is lost. If this is cancelled, the file is closed.
     pub async fn into_std(self) -> fs::File {
         if self.settle().await.is_err() {
             // There may be no pool any more.
-            let _ = self.cursor.borrow().await.undo();
+            let _ = self.file.undo();
         }
         let inherited = self.file.inherit();
         drop(self);
         inherited.await.expect("the last owner hands the file over")
     }
 
-    /// As [`into_std`](Self::into_std), but gives `self` back if a cancelled call is still running.
+    /// As [`into_std`](Self::into_std), but gives `self` back if a call is in progress.
     #[allow(clippy::result_large_err, reason = "the signature is Tokio's")]
-    pub fn try_into_std(mut self) -> Result<fs::File, Self> {
-        let turn = self.cursor.poll_borrow(&Context::from_waker(Waker::noop()));
-        let Poll::Ready(mut cursor) = turn else { return Err(self) };
-        // Any owner besides `self` and the cursor is a job.
-        if Arc::strong_count(&self.file) > 2 || cursor.undo().is_err() {
+    pub fn try_into_std(self) -> Result<fs::File, Self> {
+        // Any other owner is a call.
+        let is_busy = Arc::strong_count(&self.file) > 1 || self.is_seek_started.load(Relaxed);
+        if is_busy || self.file.undo().is_err() {
             return Err(self);
         }
-        // A job that has just returned its loan may keep the shelf alive a moment longer.
-        drop(cursor.keep());
         let mut inherited = self.file.inherit();
         drop(self);
         Ok(inherited.try_recv().ok().flatten().expect("there is no other owner"))
@@ -162,29 +158,35 @@ impl File {
 
     /// A second handle to the open file, with the same cursor. Cancel-safe.
     ///
-    /// From now on both use the pool for each read and write at the cursor.
+    /// From now on both use the pool for each read at the cursor.
     pub async fn try_clone(&self) -> io::Result<Self> {
         self.settle().await?;
-        let mut clone = Self::from_std(self.inspect(fs::File::try_clone).await?);
+        let (std, is_regular) =
+            self.inspect(|std| Ok((std.try_clone()?, std.metadata()?.is_file()))).await?;
+        let mut clone = Self::from_std(std);
         clone.max_buf_size = self.max_buf_size;
-        clone.outlet = self.find_outlet().map(|_| Shared::new(())).into();
+        // A device's read may wait for the very write that would be queued behind it.
+        if !clone.file.has_cursor() || is_regular {
+            clone.writer = self.writer.clone();
+        }
         for handle in [self, &clone] {
             handle.file.shares_cursor.store(true, Relaxed);
         }
         Ok(clone)
     }
 
-    /// Waits until the contents and the metadata are on the disk.
+    /// Waits until the contents and the metadata are on the disk, or gives the error of a write
+    /// that did not get there.
     ///
-    /// Not cancel-safe: an error is lost, and the system may not report it again.
+    /// Cancel-safe: the next sync gives this one's error.
     pub async fn sync_all(&self) -> io::Result<()> {
-        self.inspect(fs::File::sync_all).await
+        self.sync(fs::File::sync_all).await
     }
 
-    /// As [`sync_all`](Self::sync_all), without the metadata that reading does not need. Not
-    /// cancel-safe either.
+    /// As [`sync_all`](Self::sync_all), without the metadata that reading does not need.
+    /// Cancel-safe too.
     pub async fn sync_data(&self) -> io::Result<()> {
-        self.inspect(fs::File::sync_data).await
+        self.sync(fs::File::sync_data).await
     }
 
     /// Describes the file. Cancel-safe.
@@ -235,7 +237,15 @@ impl File {
         self.file.std()
     }
 
-    /// Runs `call` on the pool, after any cancelled writes.
+    async fn sync(&self, sync: fn(&fs::File) -> io::Result<()>) -> io::Result<()> {
+        self.wait_for_writes().await;
+        let file = Arc::clone(&self.file);
+        let synced = run::pooled(move || Ok(file.sync(sync))).await?;
+        self.writer.take_error()?;
+        synced.inspect_err(|_| self.file.sync_error_was_heard())
+    }
+
+    /// Runs `call` on the pool, after the writes so far.
     async fn inspect<R: Send + 'static>(
         &self,
         call: fn(&fs::File) -> io::Result<R>,
@@ -255,48 +265,49 @@ impl File {
         self.changes.run(move || call(file.std())).await
     }
 
-    /// Waits for cancelled writes and other changes, but not for a read, which may never end.
+    /// Waits for the writes and other changes so far, but not for a read, which may never end.
     async fn wait_for_writes(&self) {
-        if !self.writer.is_idle() {
-            self.is_write_abandoned.store(true, Relaxed);
-            match self.find_outlet() {
-                Some(outlet) => drop(outlet.borrow().await),
-                None => drop(self.cursor.borrow().await),
-            }
-        }
+        self.is_seek_started.store(false, Relaxed);
+        wait_through(self.writer.queue(), self.writer.queue().last_binding()).await;
         self.changes.wait().await;
     }
 
     /// Also undoes a cancelled read or seek, whose outcome a change would make stale.
     async fn settle(&self) -> io::Result<()> {
         self.wait_for_writes().await;
-        if self.may_have_moved() {
-            let mut cursor = self.cursor.borrow().await;
-            if cursor.has_outcome() {
-                return run::pooled(move || cursor.undo()).await;
+        if self.may_have_outcome && self.file.has_cursor() {
+            wait_through(self.writer.queue(), self.last_at_cursor).await;
+            if self.file.cursor.lock().has_outcome() {
+                let file = Arc::clone(&self.file);
+                return run::pooled(move || file.undo()).await;
             }
         }
         Ok(())
     }
 
-    /// Whether a cancelled read or seek may have left something to undo.
-    fn may_have_moved(&self) -> bool {
-        self.may_have_outcome && !self.is_two_way()
+    /// Waits until no call of this handle's uses the [`Cursor`], or the pool refuses its last read.
+    fn poll_cursor(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.file.has_cursor() {
+            ready!(self.changes.poll_wait(Side::Read, cx));
+        }
+        ready!(poll_job(&mut self.job, cx))?;
+        if let Some(waiter) = &mut self.cursor_waiter {
+            ready!(waiter.poll_through(cx, self.last_at_cursor));
+        }
+        Poll::Ready(Ok(()))
     }
 
-    /// Whether it has been found to have no cursor. A call that goes inline never asks.
-    fn is_two_way(&self) -> bool {
-        matches!(self.outlet.get(), Some(Some(_)))
+    fn cursor_waiter(&mut self) -> &mut Waiter {
+        self.cursor_waiter.get_or_insert_with(|| {
+            let shared = self.file.has_cursor().then(|| Arc::clone(self.writer.queue()));
+            Waiter::new(shared.unwrap_or_default())
+        })
     }
+}
 
-    /// Asks the kernel for the position, once. That could wait behind a job, so it comes first.
-    fn find_outlet(&self) -> Option<&Shared<()>> {
-        let find = || {
-            let refusal = self.std().stream_position().err()?;
-            (refusal.kind() == io::ErrorKind::NotSeekable).then(|| Shared::new(()))
-        };
-        self.outlet.get_or_init(find).as_ref()
-    }
+async fn wait_through(queue: &Arc<Queue>, ticket: Ticket) {
+    let mut waiter = Waiter::new(Arc::clone(queue));
+    poll_fn(|cx| waiter.poll_through(cx, ticket)).await;
 }
 
 impl From<fs::File> for File {

@@ -3,33 +3,38 @@
 use std::io::{self, ErrorKind, IoSlice};
 use std::sync::Arc;
 
-use super::File;
+use super::{Descriptor, File};
 use crate::fs::{os, run};
-use crate::io::pooled::{job_failure, uninterrupted};
+use crate::io::pooled::{self, Buffer, job_failure, uninterrupted};
 use crate::runtime::Handle;
 
 /// These take `&self`, and many can run at once. They leave the cursor alone, except on Windows.
 impl File {
     /// Reads from `offset`, and gives the number of bytes. Zero is the end of the file.
     ///
-    /// It may read less than there is, even far from the end. Cancel-safe.
+    /// It fills `buf`, up to [`max_buf_size`](Self::max_buf_size), unless a regular file ends
+    /// first. Cancel-safe.
     pub async fn read_at(&self, buf: &mut [u8], offset: u64) -> io::Result<usize> {
         check(offset)?;
         let wanted = buf.len().min(self.max_buf_size);
         self.wait_for_writes().await;
         run::allowance().await;
-        if let Some(result) = self.file.nowait.read(self.std(), &mut buf[..wanted], Some(offset)) {
-            return run::charged(result);
+        let buf = &mut buf[..wanted];
+        match self.read_inline_at(buf, offset) {
+            Some(result) => pooled::charged(result),
+            None => read_pooled_at(Arc::clone(&self.file), buf, offset).await,
         }
-        let file = Arc::clone(&self.file);
-        let read = move || {
-            let mut bytes = vec![0; wanted];
-            uninterrupted(|| os::read_at(file.std(), &mut bytes, offset)).map(|n| (bytes, n))
-        };
-        let (bytes, count) =
-            Handle::current().spawn_abandonable(read).await.map_err(job_failure)??;
-        buf[..count].copy_from_slice(&bytes[..count]);
-        Ok(count)
+    }
+
+    /// `None` also if the cache ends before the file does.
+    fn read_inline_at(&self, buf: &mut [u8], offset: u64) -> Option<io::Result<usize>> {
+        let read = |buf: &mut [u8], offset| self.file.traits().read(self.std(), buf, Some(offset));
+        match read(buf, offset)? {
+            Ok(count) if (1..buf.len()).contains(&count) && self.file.traits().id().is_some() => {
+                matches!(read(&mut [0], offset + count as u64)?, Ok(0)).then_some(Ok(count))
+            }
+            result => Some(result),
+        }
     }
 
     /// Fills `buf` from `offset`, or gives `UnexpectedEof`. Cancel-safe, but for what is in `buf`.
@@ -63,11 +68,14 @@ impl File {
         let buf = &buf[..buf.len().min(self.max_buf_size)];
         self.settle().await?;
         run::allowance().await;
-        if let Some(result) = self.file.nowait.write(self.std(), &[IoSlice::new(buf)], Some(offset))
-        {
-            return run::charged(result);
+        if self.file.is_quick_here() {
+            return pooled::charged(uninterrupted(|| os::write_at(self.std(), buf, offset)));
         }
-        let bytes = buf.to_owned();
+        let parts = [IoSlice::new(buf)];
+        if let Some(result) = self.file.traits().write(self.std(), &parts, Some(offset)) {
+            return pooled::charged(result);
+        }
+        let bytes = Buffer::copy_of(&parts);
         self.change(move |std| uninterrupted(|| os::write_at(std, &bytes, offset))).await
     }
 
@@ -84,6 +92,18 @@ impl File {
         }
         Ok(())
     }
+}
+
+async fn read_pooled_at(file: Arc<Descriptor>, buf: &mut [u8], offset: u64) -> io::Result<usize> {
+    let (wanted, alignment) = (buf.len(), Buffer::alignment_of(buf));
+    let read = move || {
+        let mut bytes = Buffer::default();
+        bytes.resize(wanted, alignment);
+        uninterrupted(|| os::read_at(file.std(), &mut bytes, offset)).map(|count| (bytes, count))
+    };
+    let (bytes, count) = Handle::current().spawn_abandonable(read).await.map_err(job_failure)??;
+    buf[..count].copy_from_slice(&bytes[..count]);
+    Ok(count)
 }
 
 /// The system's offsets are signed, and some negative ones mean the cursor or the end.

@@ -1,21 +1,23 @@
 //! Standard input, output and error.
 //!
-//! They go through the pool. Making them non-blocking would change them for every process that
-//! shares them, and they may be files, which cannot be polled.
+//! They are left blocking: that flag is shared with other processes, and they may be files, which
+//! cannot be polled. So a call that could wait goes to the pool.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+mod output;
 
 use std::mem::MaybeUninit;
 use std::pin::Pin;
-use std::sync::LazyLock;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
 use futures::io::{AsyncRead, AsyncWrite};
 
-use super::pooled::{ReadAhead, Reader, Shared, Writer};
+use self::output::{Output, Shared, Standard};
+use super::pooled::Reader;
+use crate::sys::PerProcess;
 
 /// A handle to standard input. See [`stdin`].
 pub struct Stdin {
@@ -38,9 +40,8 @@ pub struct Stdin {
 /// # io::Result::Ok(()) }).unwrap();
 /// ```
 pub fn stdin() -> Stdin {
-    static SHARED: LazyLock<Shared<ReadAhead>> =
-        LazyLock::new(|| Shared::new(ReadAhead::default()));
-    Stdin { std: io::stdin(), reader: Reader::new(SHARED.clone()) }
+    static SHARED: PerProcess<Reader> = PerProcess::new();
+    Stdin { std: io::stdin(), reader: SHARED.get().clone() }
 }
 
 impl Stdin {
@@ -73,31 +74,35 @@ impl AsyncRead for Stdin {
 macro_rules! output {
     ($(#[$doc:meta])* $function:ident, $type:ident) => {
         #[doc = concat!("A handle that [`", stringify!($function), "`] gives.")]
-        pub struct $type {
-            std: io::$type,
-            shared: Shared<io::$type>,
-            writer: Writer,
-        }
+        pub struct $type(Output<io::$type>);
 
         $(#[$doc])*
         pub fn $function() -> $type {
-            static SHARED: LazyLock<Shared<io::$type>> =
-                LazyLock::new(|| Shared::new(io::$function()));
-            $type { std: io::$function(), shared: SHARED.clone(), writer: Writer::default() }
+            static SHARED: PerProcess<Shared> = PerProcess::new();
+            $type(Output::new(SHARED.get()))
+        }
+
+        impl Standard for io::$type {
+            fn new() -> Self {
+                io::$function()
+            }
+
+            fn locked(&self) -> impl io::Write + os::Descriptor {
+                self.lock()
+            }
         }
 
         impl AsyncWrite for $type {
             fn poll_write(
-                self: Pin<&mut Self>,
+                mut self: Pin<&mut Self>,
                 cx: &mut Context<'_>,
                 buf: &[u8],
             ) -> Poll<io::Result<usize>> {
-                let Self { shared, writer, .. } = self.get_mut();
-                writer.poll_write(cx, shared, buf, |std, bytes| os::write(std.lock(), bytes))
+                self.0.poll_write(cx, buf)
             }
 
             fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.writer.poll_flush(cx)
+                self.0.poll_flush(cx)
             }
 
             fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -110,14 +115,14 @@ macro_rules! output {
 output! {
     /// A handle to the process's standard output.
     ///
-    /// A write that has returned has reached the kernel, after anything that `print!` had buffered.
-    /// Each is a trip to the blocking pool, so put a [`BufWriter`](super::BufWriter) around many
-    /// small ones.
+    /// A single write is cancel-safe. The bytes of all handles land once and in the order in which
+    /// their writes returned, after anything that `print!` had buffered, and no other write lands
+    /// in the middle of one.
     ///
-    /// A write is not quite cancel-safe: its bytes may still land, once, and before those of any
-    /// later write. `flush` and shutdown wait for that. If the handle's next write starts with the
-    /// same bytes, with no `flush` in between, those that have landed count for it, as if the
-    /// cancelled write had done nothing.
+    /// A write to a local file, or to a pipe, socket or terminal that has room, has reached the
+    /// kernel when it returns. Any other is [written behind](crate::fs::File#writes), as is every
+    /// one on a `current_thread` runtime or in a `LocalSet`. It lands without a flush, but a later
+    /// `print!` may overtake it unless there is one.
     ///
     /// ```no_run
     /// use gpm::io::{self, AsyncWriteExt};
@@ -135,15 +140,15 @@ output! {
 }
 
 macro_rules! handles {
-    ($($type:ident),+) => {$(
-        os::borrow_handle!($type);
+    ($($type:ident: $($std:tt).+),+) => {$(
+        os::borrow_handle!($type, $($std).+);
 
         impl fmt::Debug for $type {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.std.fmt(f)
+                self.$($std).+.fmt(f)
             }
         }
     )+};
 }
 
-handles!(Stdin, Stdout, Stderr);
+handles!(Stdin: std, Stdout: 0.std, Stderr: 0.std);

@@ -1,6 +1,9 @@
 //! Blocking calls on the standard handles, through the standard library, which knows the console.
 
 use std::io::{self, Read, Write};
+pub(super) use std::os::windows::io::AsHandle as Descriptor;
+use std::sync::atomic::AtomicBool;
+use std::task::{Context, Poll};
 
 #[derive(Clone)]
 pub(super) struct Input;
@@ -11,22 +14,40 @@ impl Read for Input {
     }
 }
 
-pub(super) fn write(mut output: impl Write, bytes: &[u8]) -> io::Result<usize> {
+pub(super) fn write(output: &mut impl Write, bytes: &[u8]) -> io::Result<usize> {
     let count = output.write(bytes)?;
     output.flush().map(|()| count)
 }
 
+/// It cannot be told here.
+pub(super) fn has_room<T>(_output: &T) -> bool {
+    false
+}
+
+/// Nor can it be waited for.
+pub(super) enum Room {}
+
+impl Room {
+    pub(super) fn watch<T>(_output: &T, _is_watched: &AtomicBool) -> Option<Self> {
+        None
+    }
+
+    pub(super) fn poll(&self, _cx: &mut Context<'_>) -> Poll<()> {
+        match *self {}
+    }
+}
+
 macro_rules! borrow_handle {
-    ($type:ident) => {
+    ($type:ident, $($std:tt).+) => {
         impl std::os::windows::io::AsHandle for $type {
             fn as_handle(&self) -> std::os::windows::io::BorrowedHandle<'_> {
-                self.std.as_handle()
+                self.$($std).+.as_handle()
             }
         }
 
         impl std::os::windows::io::AsRawHandle for $type {
             fn as_raw_handle(&self) -> std::os::windows::io::RawHandle {
-                self.std.as_raw_handle()
+                self.$($std).+.as_raw_handle()
             }
         }
     };

@@ -5,11 +5,38 @@ use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::path::Path;
 
-/// Declines every read and write.
-#[derive(Default)]
-pub(crate) struct NoWait(());
+/// Files are not told apart here.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum FileId {}
 
-impl NoWait {
+/// Knows nothing of its file, and declines every read and write.
+pub(crate) struct FileTraits(());
+
+impl FileTraits {
+    pub(crate) fn of<F>(_file: &F) -> Self {
+        Self(())
+    }
+
+    pub(crate) fn id(&self) -> Option<FileId> {
+        None
+    }
+
+    pub(crate) fn is_stream(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn is_nonblocking_stream(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn answers_writes_at_once(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn is_buffered_locally<F>(&self, _file: &F, _may_wait: bool) -> bool {
+        false
+    }
+
     pub(crate) fn read(
         &self,
         _file: &File,
@@ -27,9 +54,9 @@ impl NoWait {
         None
     }
 
-    pub(crate) fn write(
+    pub(crate) fn write<F>(
         &self,
-        _file: &File,
+        _file: &F,
         _bufs: &[IoSlice<'_>],
         _offset: Option<u64>,
     ) -> Option<io::Result<usize>> {
@@ -46,3 +73,7 @@ pub(crate) fn read_whole(_path: &Path, _limit: usize) -> Option<Vec<u8>> {
 }
 
 pub(crate) fn learn_mount(_file: &File) {}
+
+pub(crate) fn file_at(_path: &Path) -> Option<FileId> {
+    None
+}

@@ -2,12 +2,9 @@
 
 use std::fmt;
 use std::fs::{self, Metadata, Permissions};
-use std::future::poll_fn;
 use std::path::Path;
 use std::task::ready;
 use std::time::SystemTime;
-
-use gpm::io::{AsyncSeek as _, AsyncWrite as _};
 
 use super::{FileTimes, OpenOptions};
 use crate::io::wrap::*;
@@ -15,23 +12,18 @@ use crate::io::{AsyncSeek, SeekFrom};
 
 /// An open file.
 ///
-/// A write that has returned has reached the kernel, and one that fails says so itself.
-/// [`gpm::fs::File`] tells what becomes of a cancelled one.
-pub struct File(gpm::fs::File, Seek);
+/// [`gpm::fs::File`] tells when a write reaches the kernel, and which call gives its error.
+pub struct File(gpm::fs::File, LastPosition);
 
 // Tokio's is, so programs may move one into `catch_unwind`.
 impl std::panic::UnwindSafe for File {}
 
-/// Tokio seeks in two calls, and gpm in one that is repeated.
-#[derive(Default)]
-struct Seek {
-    started: Option<SeekFrom>,
-    last_position: u64,
-}
+/// What the last seek gave, which `poll_complete` repeats.
+type LastPosition = u64;
 
 impl File {
     pub(super) fn new(file: gpm::fs::File) -> Self {
-        Self(file, Seek::default())
+        Self(file, 0)
     }
 
     /// Opens a file for reading. It is cancel-safe.
@@ -61,17 +53,13 @@ impl File {
     }
 
     /// Waits for any calls in progress, and gives the standard file.
-    pub async fn into_std(mut self) -> fs::File {
-        poll_fn(|cx| self.poll_abandoned_seek(cx)).await;
+    pub async fn into_std(self) -> fs::File {
         self.0.into_std().await
     }
 
     /// As [`into_std`](Self::into_std), but gives `self` back if a call is in progress.
     #[allow(clippy::result_large_err, reason = "the signature is Tokio's")]
     pub fn try_into_std(self) -> Result<fs::File, Self> {
-        if self.1.started.is_some() {
-            return Err(self);
-        }
         self.0.try_into_std().map_err(|file| Self(file, self.1))
     }
 
@@ -111,78 +99,23 @@ impl File {
     pub fn set_max_buf_size(&mut self, max_buf_size: usize) {
         self.0.set_max_buf_size(max_buf_size);
     }
-
-    /// A seek that was started takes effect before later calls, though nobody hears how it went.
-    #[inline]
-    fn poll_abandoned_seek(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        Pin::new(self).poll_complete(cx).map(drop)
-    }
 }
 
 impl AsyncSeek for File {
     fn start_seek(mut self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
-        if self.1.started.is_some() {
-            return Err(io::Error::other("a seek is in progress; call `poll_complete` first"));
+        self.0.start_seek(position)
+    }
+
+    fn poll_complete(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
+        if let Some(position) = ready!(self.0.poll_complete(cx)) {
+            self.1 = position?;
         }
-        self.1.started = Some(position);
-        Ok(())
-    }
-
-    #[inline]
-    fn poll_complete(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
-        let Self(file, seek) = self.get_mut();
-        if let Some(target) = seek.started {
-            let result = ready!(Pin::new(file).poll_seek(cx, target));
-            seek.started = None;
-            seek.last_position = result?;
-        }
-        Poll::Ready(Ok(seek.last_position))
+        Poll::Ready(Ok(self.1))
     }
 }
 
-impl AsyncRead for File {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        ready!(self.poll_abandoned_seek(cx));
-        uninit::poll_read(buf, |spare| self.0.poll_read_uninit(cx, spare)).map_ok(drop)
-    }
-}
-
-impl AsyncWrite for File {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        ready!(self.poll_abandoned_seek(cx));
-        Pin::new(&mut self.0).poll_write(cx, buf)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bufs: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        ready!(self.poll_abandoned_seek(cx));
-        Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        ready!(self.poll_abandoned_seek(cx));
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_flush(cx)
-    }
-}
+async_read!(File);
+async_write!(File; vectored: true);
 
 impl fmt::Debug for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

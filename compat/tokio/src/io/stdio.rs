@@ -21,7 +21,7 @@ pub fn stdin() -> Stdin {
     Stdin(gpm::io::stdin())
 }
 
-/// Standard output. A write that has returned has reached the kernel: see [`gpm::io::stdout`].
+/// Standard output. [`gpm::io::stdout`] tells when a write reaches the kernel.
 pub fn stdout() -> Stdout {
     Stdout(gpm::io::stdout())
 }

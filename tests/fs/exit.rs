@@ -1,0 +1,92 @@
+//! Bytes that are still to be written when the process ends.
+
+use crate::common::*;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+
+/// More than a FIFO holds.
+const SIZE: usize = 1 << 20;
+
+/// Accepts `SIZE` bytes for the test's FIFO, in a runtime that is never shut down.
+fn write_and_leave() {
+    let runtime = Box::leak(Box::new(one_thread()));
+    runtime.block_on(async {
+        let path = std::env::var_os("TEST_FIFO").unwrap();
+        let mut fifo = File::options().write(true).open(path).await.unwrap();
+        fifo.write_all(&pattern(SIZE)).await.unwrap();
+    });
+    // The leak checker cannot see a runtime that nothing refers to.
+    static KEPT: std::sync::OnceLock<&gpm::runtime::Runtime> = std::sync::OnceLock::new();
+    KEPT.set(runtime).unwrap();
+}
+
+/// Runs the calling test as a child, and gives `read` the FIFO's other end meanwhile.
+fn with_child(read: impl FnOnce(&Path) -> std::fs::File) -> ExitStatus {
+    let folder = Folder::new();
+    let fifo = folder.fifo();
+    let mut child = child().env("TEST_FIFO", &fifo).stdout(Stdio::null()).spawn().unwrap();
+    let _open = read(&fifo);
+    child.wait().unwrap()
+}
+
+fn read_all_after(pause: std::time::Duration) -> impl FnOnce(&Path) -> std::fs::File {
+    move |fifo| {
+        let (mut reader, mut bytes) = (std::fs::File::open(fifo).unwrap(), Vec::new());
+        std::thread::sleep(pause);
+        reader.read_to_end(&mut bytes).unwrap();
+        assert!(bytes == pattern(SIZE), "{} bytes landed", bytes.len());
+        reader
+    }
+}
+
+#[test]
+fn the_end_of_main_waits_for_a_reader_however_slow() {
+    if is_child() {
+        return write_and_leave();
+    }
+    // Longer than an exit from elsewhere waits.
+    watched(|| assert!(with_child(read_all_after(ms(3000))).success()));
+}
+
+#[test]
+fn an_exit_lets_them_land_too() {
+    if is_child() {
+        write_and_leave();
+        std::process::exit(7);
+    }
+    watched(|| assert_eq!(with_child(read_all_after(ms(50))).code(), Some(7)));
+}
+
+#[test]
+fn an_exit_does_not_hang_on_a_reader_that_has_stopped() {
+    if is_child() {
+        write_and_leave();
+        std::process::exit(7);
+    }
+    watched(|| assert_eq!(with_child(|fifo| std::fs::File::open(fifo).unwrap()).code(), Some(7)));
+}
+
+#[test]
+#[cfg_attr(
+    gpm_sanitizer = "address",
+    ignore = "the leak check at exit misses the parent's threads"
+)]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "its own exit waits for the parent's threads")]
+fn the_child_of_a_fork_does_not_write_them_again() {
+    isolated(|| {
+        runtime(1).block_on(async {
+            let ((mut file, witness), pool) = (slow_file_with(b"").await, HeldPool::new());
+            pool.write_behind(&mut file, b"once");
+            let mut status = -1;
+            // SAFETY: the child only exits, while the other threads sleep and hold no lock.
+            unsafe {
+                match libc::fork() {
+                    0 => libc::exit(0),
+                    child => libc::waitpid(child, &raw mut status, 0),
+                };
+            }
+            pool.release().await;
+            assert_eq!((status, contents(&witness)), (0, b"once".into()));
+        });
+    });
+}
