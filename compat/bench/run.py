@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the facade: axum under wrk against Tokio, and spawning against native gpm.
+"""Measures the facade: axum under wrk and small writes against Tokio, spawning against native gpm.
 
 Each sample is a fresh process with two workers, and the two sides of a row take turns.
 Run as root, it installs Debian's wrk if that is missing.
@@ -12,6 +12,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -53,16 +54,24 @@ AXUM_ROWS = {
         Figure("p99", "p99 of the others, ms", at_most=0.1),
     ],
 }
+# For each, the tasks that print a line (none for a task that appends), and where stderr leads.
+WRITES = {"append": (0, "file"), "print": (4_000, "file"), "print-pipe": (30_000, "pipe")}
+ONE_THREAD = "-one-thread"
+WRITE_ROWS = {
+    name + flavour: [Figure("ns", "ns a line", at_most=1 if tasks else 0.33)]
+    for name, (tasks, _) in WRITES.items()
+    for flavour in ("", ONE_THREAD)
+}
 # The workloads of these names in benches/.
 SPAWN_ROWS = {
     name: [Figure("ns", "ns a task", at_most=1.2)]
     for name in ["spawn", "spawn-main", "latch", "latch-outside", "chain", "skynet"]
 }
-ROWS = AXUM_ROWS | SPAWN_ROWS
+ROWS = AXUM_ROWS | WRITE_ROWS | SPAWN_ROWS
 
 
 @cache
-def build(package: Path, patched: bool) -> Path:
+def build(package: Path, patched: bool, program: str) -> Path:
     """Builds a member of the root workspace in a workspace of its own, and gives the program."""
     manifest = (package / "Cargo.toml").read_text()
     name = re.findall(r'^name = "(.+)"', manifest, re.MULTILINE)[0]
@@ -77,9 +86,10 @@ def build(package: Path, patched: bool) -> Path:
     shutil.copytree(package / "src", project / "src", dirs_exist_ok=True)
     if patched:
         harness.require_gpm_alone(project)
-    if subprocess.call(["cargo", "build", "--release", f"--target-dir={SCRATCH}"], cwd=project):
+    command = ["cargo", "build", "--release", f"--bin={program}", f"--target-dir={SCRATCH}"]
+    if subprocess.call(command, cwd=project):
         sys.exit(1)
-    return Path(shutil.copy(SCRATCH / "release" / name, project))
+    return Path(shutil.copy(SCRATCH / "release" / program, project))
 
 
 def measure(command: list[str], seconds: int) -> Sample:
@@ -87,6 +97,10 @@ def measure(command: list[str], seconds: int) -> Sample:
     output = subprocess.check_output(command, text=True, timeout=seconds + harness.DEADLINE)
     if "Socket errors" in output or "Non-2xx" in output:
         sys.exit(f"some requests failed:\n{output}")
+    return figures_in(output)
+
+
+def figures_in(output: str) -> Sample:
     lines = re.findall(r"^(\w+) ([\d.]+)$", output, re.MULTILINE)
     return {name: float(value) for name, value in lines}
 
@@ -99,14 +113,38 @@ def under_wrk(program: Path, row: str, seconds: int) -> Sample:
         return measure([*load, "--timeout=30", f"--script={HERE / row}.lua", url], seconds)
 
 
+def writing(program: Path, row: str) -> Sample:
+    tasks, sink = WRITES[row.removesuffix(ONE_THREAD)]
+    # Beside the build, since the system's temporary folder is often not on a disk.
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder, open(f"{folder}/err", "w+") as file:
+        workload = ["print", str(tasks)] if tasks else ["append", f"{folder}/log"]
+        ended = subprocess.run(
+            [str(program), *workload, "one-thread" if row.endswith(ONE_THREAD) else "threads"],
+            stdout=subprocess.PIPE,
+            stderr=file if sink == "file" else subprocess.PIPE,
+            text=True,
+            timeout=harness.DEADLINE,
+            check=False,
+        )
+        file.seek(0)
+        printed = ended.stderr or file.read()
+    if ended.returncode or printed != ("x" * 99 + "\n") * tasks:
+        sys.exit(f"{program} failed, or printed the wrong lines:\n{printed[-1000:]}")
+    return figures_in(ended.stdout)
+
+
 def sides(row: str, seconds: int) -> list[Callable[[], Sample]]:
     """Builds what `row` needs, and gives a way to sample its baseline, then the facade."""
     if row in AXUM_ROWS:
         if not shutil.which("wrk"):
             harness.install("wrk")
-        return [partial(under_wrk, build(HERE, patched), row, seconds) for patched in (False, True)]
+        servers = [build(HERE, patched, "gpm-axum-bench") for patched in (False, True)]
+        return [partial(under_wrk, server, row, seconds) for server in servers]
+    if row in WRITE_ROWS:
+        writers = [build(HERE, patched, "gpm-writes-bench") for patched in (False, True)]
+        return [partial(writing, writer, row) for writer in writers]
     # With the patch, what this program calls Tokio is the facade.
-    program = str(build(stage.ROOT / "benches", True))
+    program = str(build(stage.ROOT / "benches", True, "gpm-bench"))
     return [partial(measure, [program, "sample", row, side], 0) for side in ("gpm", "tokio")]
 
 
@@ -153,7 +191,7 @@ def main() -> None:
     lines = {row: compare(row, samplers[row], args.samples) for row in samplers}
 
     print(f"Medians of {args.samples} samples, with their ranges.")
-    for baseline, rows in (("Tokio", AXUM_ROWS), ("Native gpm", SPAWN_ROWS)):
+    for baseline, rows in (("Tokio", AXUM_ROWS | WRITE_ROWS), ("Native gpm", SPAWN_ROWS)):
         if table := [line for row in rows for line in lines.get(row, [])]:
             print(f"\n| Name | Unit | {baseline} | Facade | Ratio | Target | Result |")
             print("|---|---|--:|--:|--:|---|---|")
