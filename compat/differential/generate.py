@@ -235,7 +235,7 @@ class Generator:
             line("job", ms=self.pick(0, 3)),
             line("unflushed", len=self.length(), keep=self.maybe()),
             line("socket", workers=self.workers(), before=self.pause()),
-            line("accept", workers=self.workers()),
+            line("accept", workers=self.workers(), unix=self.maybe()),
         )
 
     def runtime(self, name: str = "runtime", work: list[Line] | None = None) -> Line:

@@ -29,10 +29,10 @@ pub async fn pause(how: &str) {
         "block" => thread::sleep(Duration::from_micros(300)),
         "wake" => {
             let mut waited = false;
-            let woken = |_: &mut std::task::Context<'_>| {
-                if mem::replace(&mut waited, true) { Poll::Ready(()) } else { Poll::Pending }
-            };
-            poll_fn(woken).await;
+            poll_fn(
+                |_| if mem::replace(&mut waited, true) { Poll::Ready(()) } else { Poll::Pending },
+            )
+            .await;
         }
         _ => panic!("no such pause: {how}"),
     }

@@ -9,6 +9,7 @@
 
 mod cancel;
 mod channel;
+mod ends;
 mod file;
 mod lock;
 mod outcome;

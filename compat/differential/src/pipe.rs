@@ -12,10 +12,11 @@ use tokio::net::unix::pipe::{self, Receiver, Sender};
 use tokio::process::Command;
 
 use crate::cancel::retry;
+use crate::ends::{Sink, Source};
 use crate::outcome::{kind, note};
 use crate::program::Line;
 use crate::stage::Stage;
-use crate::stream::{Pattern, Sink, Source, Writer, connect, digest};
+use crate::stream::{Pattern, Writer, connect, digest};
 
 fn one_way(
     scene: Line,

@@ -9,8 +9,8 @@ use std::{fs, thread};
 use futures::FutureExt;
 use futures::executor::block_on;
 use tokio::fs::File;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
-use tokio::net::{TcpListener, UnixStream};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufWriter};
+use tokio::net::{TcpListener, UnixListener, UnixStream};
 use tokio::runtime::{Handle, Runtime};
 use tokio::sync::oneshot;
 use tokio::task::{self, LocalSet};
@@ -33,7 +33,8 @@ pub fn shutdown(scene: Line, stage: &mut Stage) {
             "job" => Ok(running_job(step, &runtime)),
             "unflushed" => unflushed_file(step, &runtime),
             "socket" => orphaned_socket(step, &runtime),
-            "accept" => accept_elsewhere(step, &runtime),
+            "accept" if step.flag("unix") => accept_unix(step, &runtime),
+            "accept" => accept_tcp(step, &runtime),
             _ => step.unknown(),
         };
         let checks: Vec<_> = scene.steps().map(|step| start(step).unwrap()).collect();
@@ -146,16 +147,31 @@ fn orphaned_socket(step: Line, runtime: &Runtime) -> io::Result<Check> {
     }))
 }
 
-/// A stream that another runtime accepted outlives the listener's runtime.
-fn accept_elsewhere(step: Line, runtime: &Runtime) -> io::Result<Check> {
+fn accept_tcp(step: Line, runtime: &Runtime) -> io::Result<Check> {
     let listener = runtime.block_on(TcpListener::bind(LOOPBACK))?;
-    let mut client = std::net::TcpStream::connect(listener.local_addr()?)?;
+    let client = std::net::TcpStream::connect(listener.local_addr()?)?;
+    accept_elsewhere(step, runtime, client, listener.accept())
+}
+
+fn accept_unix(step: Line, runtime: &Runtime) -> io::Result<Check> {
+    let listener = runtime.block_on(async { UnixListener::bind(step.path()) })?;
+    let client = std::os::unix::net::UnixStream::connect(step.path())?;
+    accept_elsewhere(step, runtime, client, listener.accept())
+}
+
+/// A stream that another runtime accepted outlives the listener's runtime.
+fn accept_elsewhere<S: AsyncRead + Send + Unpin + 'static, A: Send>(
+    step: Line,
+    runtime: &Runtime,
+    mut client: impl Write + 'static,
+    accept: impl Future<Output = io::Result<(S, A)>> + Send,
+) -> io::Result<Check> {
     let other = stage::build(step);
-    // The listener's runtime must run to report the connection.
     let (accepted, has_accepted) = oneshot::channel();
-    let accept = || other.block_on(listener.accept().inspect(|_| accepted.send(()).unwrap()));
+    let accept = accept.inspect(|_| accepted.send(()).unwrap());
     let (mut stream, _) = thread::scope(|scope| {
-        let acceptor = scope.spawn(accept);
+        let acceptor = scope.spawn(|| other.block_on(accept));
+        // The listener's runtime must run to report the connection.
         runtime.block_on(has_accepted).unwrap();
         acceptor.join().unwrap()
     })?;

@@ -8,10 +8,11 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket, UnixDatagram, UnixStream};
 
 use crate::cancel::retry;
+use crate::ends::{Sink, Source, when_ready};
 use crate::outcome::{kind, note};
 use crate::program::Line;
 use crate::stage::Stage;
-use crate::stream::{Pattern, Sink, Source, connect, digest, when_ready};
+use crate::stream::{Pattern, connect, digest};
 
 pub const LOOPBACK: &str = "127.0.0.1:0";
 

@@ -87,6 +87,7 @@ pub fn build(line: Line) -> Runtime {
     .unwrap()
 }
 
+/// With no `timeout`, by dropping it. Either way it waits for its threads.
 pub fn shut_down(line: Line, runtime: Runtime) {
     if line.flag("timeout") {
         runtime.shutdown_timeout(Duration::from_secs(3600));

@@ -51,7 +51,7 @@ async fn take(scene: Line, step: Line) -> Instant {
         "sleep" | "advance" => retry!(step, sleep_until(deadline)),
         "reset" => {
             let mut timer = pin!(sleep(other));
-            // Waiting for the wake-up takes no time only if there is none to wait for.
+            // The wake-up for the first deadline could come after the second.
             if step.word("wait") != "wake" {
                 poll_then_drop(step, &mut timer).await;
             }
