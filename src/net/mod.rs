@@ -1,8 +1,8 @@
 //! Sockets.
 //!
-//! A socket belongs to the runtime that was current when it was made, and an accepted one to its
-//! listener's. It may be used from any thread or executor. Once its runtime has shut down, whatever
-//! could wait gives an error.
+//! A socket belongs to the runtime that was current when it was made or accepted. One that is
+//! accepted outside any runtime belongs to its listener's. It may be used from any thread or
+//! executor. Once its runtime has shut down, whatever could wait gives an error.
 //!
 //! Any number of tasks may wait in a socket's `async` methods, and all are served. The `poll_*`
 //! methods and the I/O traits remember one waker for each direction, the latest.

@@ -72,6 +72,18 @@ impl UdpSocket {
         self.io.poll_io(cx, Direction::Write, |socket| socket.send_to(buf, target))
     }
 
+    /// For the Tokio facade: an error wakes only `async` receives and waits for `Interest::ERROR`.
+    #[doc(hidden)]
+    pub fn keep_errors_apart(&self) {
+        self.io.registration().keep_errors_apart();
+    }
+
+    /// Datagrams still arrive after a shutdown, so a receive goes on waiting.
+    #[inline]
+    fn receive<R>(&self, call: impl FnOnce(&mio::net::UdpSocket) -> R) -> R {
+        call(&self.io)
+    }
+
     datagram!(SocketAddr, addr::from_raw);
 
     operation! {

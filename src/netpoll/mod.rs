@@ -6,14 +6,17 @@
 mod alarm;
 mod readiness;
 mod ready;
+mod refusal;
 mod registered;
+mod registration;
+mod sources;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -24,24 +27,21 @@ pub(crate) use alarm::Alarm;
 pub(crate) use readiness::{Direction, ReadyEvent};
 pub use ready::{Interest, Ready};
 pub(crate) use registered::Registered;
+pub(crate) use registration::Registration;
 
-use crate::base::PagedSlab;
 use crate::base::clock::Nanos;
-use crate::base::sync::{AtomicUsize, Mutex};
+use crate::base::sync::{AtomicUsize, Condvar, Mutex};
+use crate::sys::socket::{Number, REFUSES_SECOND_REGISTRATION};
 #[cfg(all(test, gpm_loom))]
 use models::kernel as mio;
 use readiness::Readiness;
+use sources::{NO_SOURCE, Sources};
 
 /// Events fetched by one system call.
 const BATCH: usize = 1024;
 
-/// A token is a slab key in these low bits and a generation above them. The slab reuses a key at
-/// once, while an event for its last owner may still be in a fetched batch.
-const KEY_BITS: u32 = 24;
-const KEY_MASK: usize = (1 << KEY_BITS) - 1;
-
-/// For events that only end the poll. No source gets the highest key.
-const NO_SOURCE: Token = Token(KEY_MASK);
+/// The longest wait of a poller that the kernel refuses, since nothing can interrupt it.
+const REFUSED_WAIT: Duration = Duration::from_millis(1);
 
 pub(crate) struct Netpoll {
     poll: Mutex<(mio::Poll, mio::Events)>,
@@ -50,27 +50,38 @@ pub(crate) struct Netpoll {
     alarm: Arc<Alarm>,
     sources: Mutex<Sources>,
     source_count: AtomicUsize,
-}
-
-#[derive(Default)]
-struct Sources {
-    by_key: PagedSlab<(Token, Arc<Readiness>)>,
-    generation: usize,
-    closed: bool,
+    /// Held while a borrowed descriptor enters or leaves, so that the table and the kernel change
+    /// as one. A socket owns its descriptor, so nobody can race with it.
+    #[cfg(unix)]
+    borrowers: Mutex<()>,
+    /// Why sources fail from now on. It is set under the lock of `sources`. An `io::Error`
+    /// here would keep sockets from being `UnwindSafe`.
+    closed: OnceLock<(io::ErrorKind, String)>,
 }
 
 impl Netpoll {
     pub(crate) fn new() -> io::Result<Self> {
-        let poll = mio::Poll::new()?;
-        let registry = poll.registry().try_clone()?;
-        let interrupt = Arc::new(mio::Waker::new(&registry, NO_SOURCE)?);
+        let mut poll = mio::Poll::new().map_err(|cause| refusal::of("epoll_create1", cause))?;
+        let registry = poll.registry().try_clone().map_err(|cause| refusal::of("fcntl", cause))?;
+        let interrupt = mio::Waker::new(&registry, NO_SOURCE)
+            .map(Arc::new)
+            .map_err(|cause| refusal::of_new_waker(&registry, cause))?;
+        // These are tried now, while there is a caller to tell. With an event waiting, no signal
+        // can interrupt the poll.
+        let mut events = mio::Events::with_capacity(BATCH);
+        interrupt.wake().map_err(|cause| refusal::of("write", cause))?;
+        poll.poll(&mut events, Some(Duration::ZERO))
+            .map_err(|cause| refusal::of("epoll_wait", cause))?;
         Ok(Self {
-            poll: Mutex::new((poll, mio::Events::with_capacity(BATCH))),
-            alarm: Arc::new(Alarm::new(&registry, NO_SOURCE, &interrupt)?),
+            poll: Mutex::new((poll, events)),
+            alarm: Arc::new(Alarm::new(&registry, NO_SOURCE, &interrupt)),
             registry,
             interrupt,
             sources: Mutex::default(),
             source_count: AtomicUsize::new(0),
+            #[cfg(unix)]
+            borrowers: Mutex::default(),
+            closed: OnceLock::new(),
         })
     }
 
@@ -85,7 +96,7 @@ impl Netpoll {
 
     /// Whether an event could wake anyone.
     pub(crate) fn has_waiters(&self) -> bool {
-        self.sources.lock().by_key.values().any(|(_, readiness)| readiness.has_waiters())
+        self.sources.lock().all().any(|readiness| readiness.has_waiters())
     }
 
     /// Collects what is ready now, unless another thread is polling.
@@ -113,7 +124,9 @@ impl Netpoll {
 
     /// Ends a `wait`. The caller first makes `is_interrupted` true.
     pub(crate) fn interrupt(&self) {
-        self.interrupt.wake().expect("the poller's waker is open");
+        if self.interrupt.wake().is_err() {
+            self.alarm.interrupt();
+        }
     }
 
     fn fetch(
@@ -131,63 +144,88 @@ impl Netpoll {
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => panic!("the poller failed: {error}"),
+            Err(error) => self.fail(error, timeout, woken),
         }
+    }
+
+    /// A sandbox has begun to refuse the poll. Sources fail, and tasks and timers go on.
+    #[cold]
+    fn fail(&self, cause: io::Error, timeout: Option<Duration>, woken: &mut Vec<Waker>) {
+        self.close_with(refusal::of("epoll_wait", cause), woken);
+        let pause = timeout.unwrap_or(REFUSED_WAIT).min(REFUSED_WAIT);
+        // `thread::sleep` would panic if the sandbox refused its call too.
+        drop(Condvar::default().wait(Mutex::new(()).lock(), Some(pause)));
     }
 
     fn register(
         &self,
         source: &mut impl Source,
+        number: Number,
         interest: Interest,
         readiness: &Arc<Readiness>,
     ) -> io::Result<Token> {
-        let token = self.sources.lock().insert(readiness)?;
+        let mut sources = self.sources.lock();
+        self.check_open()?;
+        let (token, earlier) = sources.insert(number, interest, readiness)?;
+        drop(sources);
         self.source_count.fetch_add(1, Relaxed);
-        let registered = self.registry.register(source, token, interest.to_mio());
-        registered.map(|()| token).inspect_err(|_| self.forget(token))
+        let added = self.registry.register(source, token, interest.to_mio());
+        if added.is_ok() && (REFUSES_SECOND_REGISTRATION || earlier.is_none()) {
+            return Ok(token);
+        }
+
+        // After a failure too, which has to leave the number with the earlier entry.
+        let (token, interest) = self.sources.lock().merge(number, token, earlier);
+        let shared = match added {
+            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
+            // The kernel then reports anew what is ready, so the newcomer misses nothing.
+            _ => self.registry.reregister(source, token, interest.to_mio()),
+        };
+        shared.map(|()| token).map_err(|cause| {
+            self.forget(number, token, readiness);
+            refusal::of_registering(&self.registry, cause)
+        })
     }
 
     /// Closing the descriptor would not be enough: a duplicate of it keeps the registration.
-    fn deregister(&self, source: &mut impl Source, token: Token) -> io::Result<()> {
-        self.forget(token);
-        self.registry.deregister(source)
+    fn deregister(
+        &self,
+        source: Option<&mut impl Source>,
+        number: Number,
+        token: Token,
+        readiness: &Arc<Readiness>,
+    ) -> io::Result<()> {
+        let was_last = self.forget(number, token, readiness);
+        let Some(source) = source.filter(|_| was_last) else { return Ok(()) };
+        self.registry.deregister(source).map_err(|cause| refusal::of("epoll_ctl", cause))
     }
 
-    /// The caller still holds the `Readiness`, so no waker is dropped under the lock.
-    fn forget(&self, token: Token) {
-        self.sources.lock().by_key.remove(token.0 & KEY_MASK);
+    fn forget(&self, number: Number, token: Token, readiness: &Arc<Readiness>) -> bool {
         self.source_count.fetch_sub(1, Relaxed);
+        self.sources.lock().remove(number, token, readiness)
     }
 
     /// Makes every wait on a source, now and later, fail.
     pub(crate) fn close(&self, woken: &mut Vec<Waker>) {
-        let mut sources = self.sources.lock();
-        sources.closed = true;
-        sources.by_key.values().for_each(|(_, readiness)| readiness.close(woken));
-    }
-}
-
-impl Sources {
-    fn insert(&mut self, readiness: &Arc<Readiness>) -> io::Result<Token> {
-        if self.closed {
-            return Err(shut_down());
-        }
-        let key = self.by_key.insert((NO_SOURCE, Arc::clone(readiness)));
-        if key >= NO_SOURCE.0 {
-            self.by_key.remove(key);
-            return Err(io::Error::other("too many sources for one gpm runtime"));
-        }
-        self.generation = self.generation.wrapping_add(1);
-        self.by_key[key].0 = Token(self.generation << KEY_BITS | key);
-        Ok(self.by_key[key].0)
+        self.close_with(shut_down(), woken);
     }
 
-    fn deliver(&self, token: Token, ready: Ready, woken: &mut Vec<Waker>) {
-        if let Some((current, readiness)) = self.by_key.get(token.0 & KEY_MASK)
-            && *current == token
-        {
-            readiness.set(ready, woken);
+    fn close_with(&self, reason: io::Error, woken: &mut Vec<Waker>) {
+        let sources = self.sources.lock();
+        if self.closed.set((reason.kind(), reason.to_string())).is_ok() {
+            sources.all().for_each(|readiness| readiness.close(woken));
         }
+    }
+
+    #[inline]
+    pub(crate) fn check_open(&self) -> io::Result<()> {
+        if self.closed.get().is_some() { Err(self.why_closed()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn why_closed(&self) -> io::Error {
+        let (kind, message) = self.closed.get().expect("it is set before any source is closed");
+        io::Error::new(*kind, message.as_str())
     }
 }
 
@@ -200,24 +238,4 @@ pub(crate) fn shut_down() -> io::Error {
 /// Whether `error` says that the runtime of an I/O call has shut down.
 pub fn is_rt_shutdown_err(error: &io::Error) -> bool {
     error.get_ref().is_some_and(|cause| cause.to_string() == SHUT_DOWN)
-}
-
-#[cfg(all(test, not(gpm_loom)))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_event_for_a_closed_socket_does_not_reach_the_next_owner_of_its_key() {
-        let mut sources = Sources::default();
-        let old = sources.insert(&Arc::new(Readiness::new(Ready::EMPTY))).unwrap();
-        sources.by_key.remove(old.0 & KEY_MASK);
-        let next = Arc::new(Readiness::new(Ready::EMPTY));
-        let new = sources.insert(&next).unwrap();
-        assert_eq!(old.0 & KEY_MASK, new.0 & KEY_MASK);
-
-        sources.deliver(old, Ready::READ_CLOSED, &mut Vec::new());
-        assert!(next.check(Interest::READABLE).is_none());
-        sources.deliver(new, Ready::READABLE, &mut Vec::new());
-        assert_eq!(next.check(Interest::READABLE).unwrap().unwrap().ready, Ready::READABLE);
-    }
 }

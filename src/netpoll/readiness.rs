@@ -6,8 +6,8 @@
 //! has 56 bits, so it does not come round however long the caller is held up.
 
 use std::io;
-use std::pin::Pin;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::{Context, Poll, Waker};
 
 use slab::Slab;
@@ -57,6 +57,8 @@ impl ReadyEvent {
 
 pub(super) struct Readiness {
     word: AtomicU64,
+    /// It orders nothing: an event that misses it only wakes a waiter for nothing.
+    keeps_errors_apart: AtomicBool,
     waiters: Mutex<Waiters>,
 }
 
@@ -69,7 +71,20 @@ struct Waiters {
 
 impl Readiness {
     pub(super) fn new(assumed: Ready) -> Self {
-        Self { word: AtomicU64::new(assumed.0.into()), waiters: Mutex::default() }
+        Self {
+            word: AtomicU64::new(assumed.0.into()),
+            keeps_errors_apart: AtomicBool::new(false),
+            waiters: Mutex::default(),
+        }
+    }
+
+    pub(super) fn keep_errors_apart(&self) {
+        self.keeps_errors_apart.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn keeps_errors_apart(&self) -> bool {
+        self.keeps_errors_apart.load(Relaxed)
     }
 
     /// `None` if the caller has to wait.
@@ -91,7 +106,11 @@ impl Readiness {
         });
     }
 
-    pub(super) fn set(&self, ready: Ready, woken: &mut Vec<Waker>) {
+    pub(super) fn set(&self, mut ready: Ready, woken: &mut Vec<Waker>) {
+        if ready.is_error() && !self.keeps_errors_apart() {
+            // An error can come alone. Both directions then try, and the call itself reports it.
+            ready |= Ready::READABLE | Ready::WRITABLE;
+        }
         let obstructs = ready.intersects(Ready::PRIORITY | Ready::ERROR | Ready::READ_CLOSED);
         let flags = if obstructs { OBSTRUCTED } else { 0 };
         let _ = self.word.fetch_update(AcqRel, Acquire, |word| {
@@ -124,13 +143,17 @@ impl Readiness {
         }
     }
 
+    /// With a `spent` event, it waits for a newer one, whatever readiness is left from that.
     #[inline]
     pub(super) fn poll(
         &self,
         cx: &Context<'_>,
         direction: Direction,
+        spent: Option<ReadyEvent>,
     ) -> Poll<io::Result<ReadyEvent>> {
-        self.poll_into(cx, direction.interest(), |all| &mut all.by_direction[direction as usize])
+        self.poll_into(cx, direction.interest(), spent, |all| {
+            &mut all.by_direction[direction as usize]
+        })
     }
 
     #[inline]
@@ -138,16 +161,21 @@ impl Readiness {
         &self,
         cx: &Context<'_>,
         interest: Interest,
+        spent: Option<ReadyEvent>,
         slot: impl FnOnce(&mut Waiters) -> &mut Option<Waker>,
     ) -> Poll<io::Result<ReadyEvent>> {
-        if let Some(ready) = self.check(interest) {
+        let check = || match (self.check(interest), spent) {
+            (Some(Ok(event)), Some(spent)) if event.word / TICK == spent.word / TICK => None,
+            (found, _) => found,
+        };
+        if let Some(ready) = check() {
             return Poll::Ready(ready);
         }
         // Declared before the guard: cloning and dropping a waker are user code.
         let mut waker = Some(cx.waker().clone());
         let mut waiters = self.waiters.lock();
         // `set` writes the word before it takes the lock, so it finds the waker or is seen here.
-        if let Some(ready) = self.check(interest) {
+        if let Some(ready) = check() {
             return Poll::Ready(ready);
         }
         std::mem::swap(slot(&mut waiters), &mut waker);
@@ -170,12 +198,16 @@ pub(super) struct Wait<'a> {
     key: Option<usize>,
 }
 
-impl Future for Wait<'_> {
-    type Output = io::Result<ReadyEvent>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { readiness, interest, key } = self.get_mut();
-        readiness.poll_into(cx, *interest, |waiters| {
+impl Wait<'_> {
+    /// `spent` is as in [`Readiness::poll`].
+    #[inline]
+    pub(super) fn poll(
+        &mut self,
+        cx: &Context<'_>,
+        spent: Option<ReadyEvent>,
+    ) -> Poll<io::Result<ReadyEvent>> {
+        let Self { readiness, interest, key } = self;
+        readiness.poll_into(cx, *interest, spent, |waiters| {
             let key = *key.get_or_insert_with(|| waiters.futures.insert((*interest, None)));
             &mut waiters.futures[key].1
         })

@@ -133,14 +133,13 @@ impl Ready {
     }
 
     #[inline]
-    fn when(self, condition: bool) -> Self {
+    pub(super) fn when(self, condition: bool) -> Self {
         if condition { self } else { Self::EMPTY }
     }
 
     pub(super) fn from_event(event: &mio::event::Event) -> Self {
-        // An error can come alone. Both directions then try, and the call itself reports it.
-        Self::READABLE.when(event.is_readable() || event.is_error())
-            | Self::WRITABLE.when(event.is_writable() || event.is_error())
+        Self::READABLE.when(event.is_readable())
+            | Self::WRITABLE.when(event.is_writable())
             | Self::READ_CLOSED.when(event.is_read_closed())
             | Self::WRITE_CLOSED.when(event.is_write_closed())
             | Self::PRIORITY.when(event.is_priority())

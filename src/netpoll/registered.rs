@@ -1,18 +1,15 @@
-//! The readiness core that every kind of socket shares.
+//! A socket or pipe together with its registration.
 
-use std::future::poll_fn;
-use std::io::{self, ErrorKind::WouldBlock};
+use std::io;
 use std::ops::Deref;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use mio::event::Source;
 
-use super::readiness::Readiness;
-use super::{Direction, Interest, Netpoll, Ready, ReadyEvent};
-use crate::g::budget;
+use super::{Direction, Interest, Netpoll, Ready, ReadyEvent, Registration, is_rt_shutdown_err};
 use crate::sys::SHORT_READ_DRAINS;
+use crate::sys::socket::{Descriptor, number};
 
 /// The kernel cuts a single read short at about 2 GiB, drained or not.
 const LARGEST_UNCAPPED_READ: usize = 1 << 30;
@@ -24,13 +21,10 @@ const LARGEST_UNCAPPED_READ: usize = 1 << 30;
 pub(crate) struct Registered<S: Source> {
     /// `None` only while being taken apart.
     source: Option<S>,
-    readiness: Arc<Readiness>,
-    netpoll: Arc<Netpoll>,
-    token: mio::Token,
-    once_read_closed: Option<io::ErrorKind>,
+    registration: Registration,
 }
 
-impl<S: Source> Registered<S> {
+impl<S: Source + Descriptor> Registered<S> {
     /// `assumed` readiness lets the first operation be tried without waiting for an event.
     pub(crate) fn new(
         netpoll: Arc<Netpoll>,
@@ -38,38 +32,38 @@ impl<S: Source> Registered<S> {
         interest: Interest,
         assumed: Ready,
     ) -> io::Result<Self> {
-        let readiness = Arc::new(Readiness::new(assumed));
-        let token = netpoll.register(&mut source, interest, &readiness)?;
-        Ok(Self { source: Some(source), readiness, netpoll, token, once_read_closed: None })
+        let number = number(&source);
+        let registration = Registration::new(netpoll, &mut source, number, interest, assumed)?;
+        Ok(Self { source: Some(source), registration })
     }
 
-    /// Makes a read that would block fail with `kind` once that direction has closed. A Unix
-    /// listener or datagram socket that is shut down says `WouldBlock`, and no event will follow.
-    #[cfg(unix)]
-    pub(crate) fn failing_once_read_closed(mut self, kind: io::ErrorKind) -> Self {
-        self.once_read_closed = Some(kind);
-        self
+    /// Registers a connection from `listener`. If `netpoll` has just closed, the listener's serves,
+    /// so that the connection is not lost.
+    pub(crate) fn accepted(
+        netpoll: Arc<Netpoll>,
+        listener: &Registration,
+        mut stream: S,
+        interest: Interest,
+    ) -> io::Result<Self> {
+        // Under load the request is there already, and need not wait for the next poll.
+        let (number, assumed) = (number(&stream), Ready::READABLE | Ready::WRITABLE);
+        match Registration::new(netpoll, &mut stream, number, interest, assumed) {
+            Err(error) if is_rt_shutdown_err(&error) => {
+                Self::new(Arc::clone(listener.netpoll()), stream, interest, assumed)
+            }
+            registered => Ok(Self { source: Some(stream), registration: registered? }),
+        }
     }
 
-    pub(crate) fn netpoll(&self) -> &Arc<Netpoll> {
-        &self.netpoll
-    }
-
-    /// Fails once the runtime has shut down.
-    #[cfg(unix)]
-    pub(crate) fn check_runtime(&self) -> io::Result<()> {
-        self.readiness.check(Interest::WRITABLE).transpose().map(drop)
+    #[inline]
+    pub(crate) fn registration(&self) -> &Registration {
+        &self.registration
     }
 
     pub(crate) fn into_inner(mut self) -> io::Result<S> {
         let mut source = self.source.take().expect("the source is there until now");
-        self.netpoll.deregister(&mut source, self.token)?;
+        self.registration.give_up(Some(&mut source))?;
         Ok(source)
-    }
-
-    /// Forgets `event.ready`, unless a newer event has come.
-    pub(crate) fn clear(&self, event: ReadyEvent) {
-        self.readiness.clear(event);
     }
 
     pub(crate) fn poll_ready(
@@ -77,13 +71,12 @@ impl<S: Source> Registered<S> {
         cx: &mut Context<'_>,
         direction: Direction,
     ) -> Poll<io::Result<ReadyEvent>> {
-        budget::charge(cx, |cx| self.readiness.poll(cx, direction))
+        self.registration.poll_ready(cx, direction)
     }
 
     /// Any number of tasks may wait here at once.
-    pub(crate) async fn ready(&self, interest: Interest) -> io::Result<ReadyEvent> {
-        let mut wait = self.readiness.wait(interest);
-        poll_fn(|cx| budget::charge(cx, |cx| Pin::new(&mut wait).poll(cx))).await
+    pub(crate) fn ready(&self, interest: Interest) -> impl Future<Output = io::Result<ReadyEvent>> {
+        self.registration.ready(interest)
     }
 
     /// Tries `operation` once, if the source may be ready.
@@ -92,26 +85,16 @@ impl<S: Source> Registered<S> {
         interest: Interest,
         operation: impl FnOnce(&S) -> io::Result<R>,
     ) -> io::Result<R> {
-        match self.readiness.check(interest).ok_or(WouldBlock)? {
-            Ok(event) => self.attempt(event, operation).unwrap_or_else(|| Err(WouldBlock.into())),
-            // It needs no poller, so a destructor can still say goodbye after shutdown.
-            Err(shut_down) => {
-                operation(self).map_err(|e| if e.kind() == WouldBlock { shut_down } else { e })
-            }
-        }
+        self.registration.try_io(&**self, interest, |source| operation(source))
     }
 
     /// Repeats `operation` until it does not block. Any number of tasks may wait here at once.
-    pub(crate) async fn io<R>(
+    pub(crate) fn io<R>(
         &self,
         interest: Interest,
         mut operation: impl FnMut(&S) -> io::Result<R>,
-    ) -> io::Result<R> {
-        let mut wait = self.readiness.wait(interest);
-        poll_fn(|cx| {
-            self.drive(cx, |cx| Pin::new(&mut wait).poll(cx), |source, _| operation(source))
-        })
-        .await
+    ) -> impl Future<Output = io::Result<R>> {
+        self.registration.io(&**self, interest, move |source| operation(source))
     }
 
     /// Repeats `operation` until it does not block. Only the latest caller is woken.
@@ -122,7 +105,7 @@ impl<S: Source> Registered<S> {
         direction: Direction,
         mut operation: impl FnMut(&S) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.drive(cx, |cx| self.readiness.poll(cx, direction), |source, _| operation(source))
+        self.registration.poll_io(cx, &**self, direction, |source, _| operation(source))
     }
 
     /// As `poll_io`, for a read of up to `capacity` bytes from a TCP stream that is registered
@@ -138,52 +121,31 @@ impl<S: Source> Registered<S> {
         capacity: usize,
         mut read: impl FnMut(&S) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        let read_and_clear = |source: &S, event: ReadyEvent| {
+        self.registration.poll_io(cx, &**self, Direction::Read, |source, event| {
             let count = read(source)?;
             let is_short = (1..capacity.min(LARGEST_UNCAPPED_READ)).contains(&count);
             if SHORT_READ_DRAINS && is_short && !event.is_obstructed() {
-                self.clear(event);
+                self.registration.clear(source, event);
             }
             Ok(count)
-        };
-        self.drive(cx, |cx| self.readiness.poll(cx, Direction::Read), read_and_clear)
-    }
-
-    #[inline]
-    fn drive<R>(
-        &self,
-        cx: &mut Context<'_>,
-        mut poll_ready: impl FnMut(&mut Context<'_>) -> Poll<io::Result<ReadyEvent>>,
-        mut operation: impl FnMut(&S, ReadyEvent) -> io::Result<R>,
-    ) -> Poll<io::Result<R>> {
-        budget::charge(cx, |cx| {
-            loop {
-                let event = ready!(poll_ready(cx))?;
-                if let Some(result) = self.attempt(event, |source| operation(source, event)) {
-                    return Poll::Ready(result);
-                }
-            }
         })
     }
 
-    /// `None` if the operation would block. That overrules even a reported hang-up, which a
-    /// datagram socket reports for a mere error and which would otherwise make its caller spin.
+    /// Makes a `read` that would block fail with `kind` once that direction has closed. A Unix
+    /// listener or datagram socket that is shut down says `WouldBlock`, and no event will follow.
+    #[cfg(unix)]
     #[inline]
-    fn attempt<R>(
+    pub(crate) fn failing_once_read_closed<R>(
         &self,
-        event: ReadyEvent,
-        operation: impl FnOnce(&S) -> io::Result<R>,
-    ) -> Option<io::Result<R>> {
-        match operation(self) {
-            Err(error) if error.kind() == WouldBlock => match self.once_read_closed {
-                Some(kind) if event.ready.is_read_closed() => Some(Err(kind.into())),
-                _ => {
-                    self.clear(event);
-                    None
-                }
-            },
-            result => Some(result),
-        }
+        kind: io::ErrorKind,
+        read: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<R> {
+        // Asked first, since something may be queued between the read and a later shutdown.
+        let was_closed = self.registration.is_read_closed();
+        read().map_err(|error| match error.kind() {
+            io::ErrorKind::WouldBlock if was_closed => kind.into(),
+            _ => error,
+        })
     }
 }
 
@@ -200,7 +162,7 @@ impl<S: Source> Drop for Registered<S> {
     fn drop(&mut self) {
         if let Some(source) = &mut self.source {
             // Nobody is left to tell, and a leftover event carries a dead generation.
-            let _ = self.netpoll.deregister(source, self.token);
+            let _ = self.registration.give_up(Some(source));
         }
     }
 }

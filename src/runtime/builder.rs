@@ -193,7 +193,8 @@ impl Builder {
     /// # Errors
     ///
     /// `InvalidInput`, naming the cause, for a bad setting or `GPM_*` variable; or the OS's error
-    /// if it refuses a thread, a descriptor or the file of `GPM_TRACE`.
+    /// if it refuses a thread, a descriptor or the file of `GPM_TRACE`. If a sandbox refuses a
+    /// system call that the runtime cannot do without, the error names it.
     pub fn build(&mut self) -> io::Result<Runtime> {
         let is_paused = self.start_paused.unwrap_or(self.seed.is_some());
         let is_solo = self.is_current_thread || is_paused || self.seed.is_some();
@@ -234,11 +235,14 @@ impl Builder {
             reporter::start(&runtime.handle, switches, self.on_blocking.clone())
                 .inspect_err(|_| sched.threads.close())?;
         runtime.reporter = reporter;
-        sched.start(ps, watch).map_err(|cause| {
-            io::Error::new(cause.kind(), format!("could not start a thread: {cause}"))
-        })?;
+        sched.start(ps, watch).map_err(thread_refused)?;
         Ok(runtime)
     }
+}
+
+fn thread_refused(cause: io::Error) -> io::Error {
+    let call = if cfg!(target_os = "linux") { " with clone3 or clone" } else { "" };
+    io::Error::new(cause.kind(), format!("could not start a thread{call}: {cause}"))
 }
 
 pub(super) fn check_procs(setter: &str, procs: usize) -> io::Result<()> {

@@ -20,36 +20,47 @@ pub(crate) fn with_priority(interest: mio::Interest) -> mio::Interest {
     interest | mio::Interest::PRIORITY
 }
 
-/// Ends a blocking poll on time. The poll's own timeout is rounded up to a millisecond.
-pub(crate) struct PollTimer(OwnedFd);
+/// Ends a blocking poll on time. The poll's own timeout is rounded up to a millisecond, and serves
+/// only where a sandbox refuses the timerfd.
+pub(crate) struct PollTimer {
+    fd: Option<OwnedFd>,
+    interrupt: Arc<mio::Waker>,
+}
 
 impl PollTimer {
     pub(crate) fn new(
         registry: &mio::Registry,
         token: mio::Token,
-        _interrupt: &Arc<mio::Waker>,
-    ) -> io::Result<Self> {
+        interrupt: &Arc<mio::Waker>,
+    ) -> Self {
         let flags = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
-        let fd = rustix::time::timerfd_create(TimerfdClockId::Monotonic, flags)?;
-        // Each expiry is an edge, so the descriptor is never read.
-        registry.register(&mut SourceFd(&fd.as_raw_fd()), token, mio::Interest::READABLE)?;
-        Ok(Self(fd))
+        let fd = rustix::time::timerfd_create(TimerfdClockId::Monotonic, flags).ok().filter(|fd| {
+            // Each expiry is an edge, so the descriptor is never read.
+            registry
+                .register(&mut SourceFd(&fd.as_raw_fd()), token, mio::Interest::READABLE)
+                .is_ok()
+        });
+        Self { fd, interrupt: Arc::clone(interrupt) }
     }
 
-    pub(crate) fn set(&self, delay: Duration) {
+    pub(crate) fn set(&mut self, delay: Duration) {
         // Zero would disarm it.
         let delay = delay.max(Duration::from_nanos(1));
         let once = Itimerspec {
             it_interval: Timespec::default(),
             it_value: delay.try_into().expect("a delay is under 584 years"),
         };
-        rustix::time::timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &once)
-            .expect("a timerfd takes any valid delay");
+        let set = |fd| rustix::time::timerfd_settime(fd, TimerfdTimerFlags::empty(), &once);
+        if self.fd.as_ref().is_none_or(|fd| set(fd).is_err()) {
+            self.fd = None;
+            // The poll starts again, with a timeout.
+            self.interrupt.wake().expect("one of `timerfd_settime` and `write` must end a poll");
+        }
     }
 
     /// The timeout that a blocking poll needs besides this timer.
-    pub(crate) fn poll_timeout(_delay: Duration) -> Option<Duration> {
-        None
+    pub(crate) fn poll_timeout(&self, delay: Duration) -> Option<Duration> {
+        self.fd.is_none().then_some(delay)
     }
 }
 
@@ -58,8 +69,11 @@ impl PollTimer {
 pub(crate) struct ThreadProbe(u64);
 
 impl ThreadProbe {
+    #[allow(unsafe_code)]
     pub(crate) fn current() -> Self {
-        Self(rustix::thread::gettid().as_raw_nonzero().get() as u64)
+        // SAFETY: the call takes no argument and changes nothing. rustix's form assumes that it
+        // succeeds, whereas a sandbox may refuse it. The -1 then names no thread.
+        Self(unsafe { libc::syscall(libc::SYS_gettid) } as u64)
     }
 
     pub(crate) fn from_bits(bits: u64) -> Self {

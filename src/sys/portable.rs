@@ -20,16 +20,16 @@ impl PollTimer {
         _registry: &mio::Registry,
         _token: mio::Token,
         interrupt: &Arc<mio::Waker>,
-    ) -> io::Result<Self> {
-        Ok(Self(Arc::clone(interrupt)))
+    ) -> Self {
+        Self(Arc::clone(interrupt))
     }
 
-    pub(crate) fn set(&self, _delay: Duration) {
+    pub(crate) fn set(&mut self, _delay: Duration) {
         self.0.wake().expect("the poller's waker is open");
     }
 
     /// The timeout that a blocking poll needs besides this timer.
-    pub(crate) fn poll_timeout(delay: Duration) -> Option<Duration> {
+    pub(crate) fn poll_timeout(&self, delay: Duration) -> Option<Duration> {
         Some(delay)
     }
 }

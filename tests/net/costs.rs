@@ -19,8 +19,13 @@ assert_shareable!(TcpListener, TcpSocket, TcpStream, tcp::ReadHalf<'_>, tcp::Own
 assert_shareable!(UdpSocket, UnixDatagram, UnixListener, UnixStream, unix::pipe::Sender);
 assert_shareable!(AsyncFd<std::fs::File>, AsyncFdReadyGuard<'_, std::fs::File>);
 assert_shareable!(gpm::io::Stdin, gpm::io::Stdout, gpm::io::Stderr);
+assert_impl_all!(TcpStream: std::panic::UnwindSafe, std::panic::RefUnwindSafe);
 assert_not_impl_any!(AsyncFd<std::rc::Rc<std::fs::File>>: Send, Sync);
 assert_not_impl_any!(AsyncFdReadyGuard<'_, std::cell::RefCell<std::fs::File>>: Send, Sync);
+
+fn _is_covariant_and_needs_no_bound<'short, T>(fd: AsyncFd<&'static T>) -> AsyncFd<&'short T> {
+    fd
+}
 
 #[test]
 fn round_trips_allocate_nothing() {

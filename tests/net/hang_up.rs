@@ -7,9 +7,11 @@ use gpm::io::AsyncWrite;
 use gpm::net::unix::pipe;
 use gpm::signal::unix::{SignalKind, restore_default};
 use std::net::Shutdown;
+use std::sync::Arc;
 
 for_kinds!([tcp: TcpStream, unix: UnixStream, pipe: Pipe, async_fd: AsyncFd]:
     a_hang_up_wakes_the_reader_and_lasts,
+    a_try_that_would_block_keeps_the_hang_up,
 );
 
 fn a_hang_up_wakes_the_reader_and_lasts<K: Readable>() {
@@ -20,6 +22,21 @@ fn a_hang_up_wakes_the_reader_and_lasts<K: Readable>() {
         let source = reader.await.unwrap().unwrap();
         source.next_item().await.unwrap();
         assert!(source.read_ready().await.unwrap().is_read_closed());
+    });
+}
+
+fn would_block<T>() -> io::Result<T> {
+    Err(ErrorKind::WouldBlock.into())
+}
+
+fn a_try_that_would_block_keeps_the_hang_up<K: Readable>() {
+    run(1, async || {
+        let (source, peer) = K::open();
+        drop(peer);
+        for _ in 0..3 {
+            assert!(source.read_ready().await.unwrap().is_read_closed());
+            assert_eq!(kind_of(source.try_reading(would_block)), ErrorKind::WouldBlock);
+        }
     });
 }
 
@@ -98,6 +115,50 @@ macro_rules! connections {
         }
 
         #[test]
+        fn an_operation_that_blocks_a_few_times_still_reaches_the_end_of_the_stream() {
+            run(1, async || {
+                let (stream, _) = $with_peer();
+                let mut results = [would_block(), would_block(), Ok(())].into_iter();
+                stream.async_io(Interest::READABLE, || results.next().unwrap()).await.unwrap();
+                assert!(stream.ready(Interest::READABLE).await.unwrap().is_read_closed());
+            });
+        }
+
+        #[test]
+        fn an_operation_that_blocks_for_good_sleeps_and_the_hang_up_stays() {
+            run(2, async || {
+                let (mut stream, _) = $with_peer();
+                assert_eq!(stream.read(&mut [0]).await.unwrap(), 0);
+                stream.close().await.unwrap();
+                flush_events();
+                let (stream, both) = (Arc::new(stream), Interest::READABLE | Interest::WRITABLE);
+                spawn_asleep(with(&stream, |stream| async move {
+                    stream.async_io(both, would_block::<()>).await
+                }));
+                let ready = stream.ready(both).await.unwrap();
+                assert!(ready.is_read_closed() && ready.is_write_closed());
+            });
+        }
+
+        #[test]
+        fn a_write_that_also_waits_to_read_sleeps_after_a_half_close_and_goes_on() {
+            run(2, async || {
+                let (stream, mut peer) = $with_peer();
+                peer.shutdown(Shutdown::Write).unwrap();
+                let writer = spawn_asleep(async move {
+                    let bytes = vec![0; FLOOD];
+                    let (mut sent, both) = (0, Interest::READABLE | Interest::WRITABLE);
+                    while sent < FLOOD {
+                        let send = || SockRef::from(&stream).send(&bytes[sent..]);
+                        sent += stream.async_io(both, send).await.unwrap();
+                    }
+                });
+                assert_eq!(io::copy(&mut peer, &mut io::sink()).unwrap(), FLOOD as u64);
+                writer.await.unwrap();
+            });
+        }
+
+        #[test]
         fn no_form_of_write_raises_sigpipe() {
             isolated(|| {
                 restore_default(SignalKind::pipe()).unwrap();
@@ -133,7 +194,7 @@ fn a_refused_udp_datagram_is_reported_once_and_the_socket_sleeps_again() {
         // Connected to itself, it holds its port and refuses everyone else.
         let peer = UdpSocket::bind(ANY_PORT).await.unwrap();
         peer.connect(peer.local_addr().unwrap()).await.unwrap();
-        let socket = std::sync::Arc::new(UdpSocket::bind(ANY_PORT).await.unwrap());
+        let socket = Arc::new(UdpSocket::bind(ANY_PORT).await.unwrap());
         socket.connect(peer.local_addr().unwrap()).await.unwrap();
         let receive = || spawn_asleep(with(&socket, |s| async move { s.recv(&mut [0; 8]).await }));
 
@@ -167,7 +228,7 @@ fn a_unix_datagram_peer_that_goes_fails_the_waiting_sender() {
 fn shutting_down_a_unix_datagram_socket_ends_its_receives() {
     run(2, async || {
         let (socket, _peer) = UnixDatagram::pair().unwrap();
-        let socket = std::sync::Arc::new(socket);
+        let socket = Arc::new(socket);
         let receiver = spawn_asleep(with(&socket, |s| async move { s.recv(&mut [0]).await }));
         socket.shutdown(Shutdown::Both).unwrap();
         assert_eq!(kind_of(receiver.await.unwrap()), ErrorKind::NotConnected);
@@ -180,5 +241,77 @@ fn shutting_down_a_unix_datagram_socket_ends_its_receives() {
         flush_events();
         assert_eq!(socket.recv(&mut [0; 8]).await.unwrap(), 6);
         assert_eq!(kind_of(socket.recv(&mut [0]).await), ErrorKind::NotConnected);
+    });
+}
+
+#[test]
+fn a_pipe_with_no_reader_stays_closed_for_writing() {
+    run(1, async || {
+        let (sender, _) = pipe::pipe().unwrap();
+        // A child that another test is starting may hold the reading end for a moment.
+        while !sender.ready(Interest::WRITABLE).await.unwrap().is_write_closed() {
+            gpm::task::yield_now().await;
+        }
+        sender.try_io(would_block::<()>).unwrap_err();
+        assert!(sender.ready(Interest::WRITABLE).await.unwrap().is_write_closed());
+    });
+}
+
+#[test]
+fn a_fifo_that_gets_a_new_writer_is_open_again() {
+    isolated(|| {
+        runtime(1).block_on(async {
+            let (path, options) = (crate::pipe::fifo(), pipe::OpenOptions::new());
+            let receiver = options.open_receiver(&path.0).unwrap();
+            drop(options.open_sender(&path.0).unwrap());
+            assert!(receiver.ready(Interest::READABLE).await.unwrap().is_read_closed());
+            let _writer = options.open_sender(&path.0).unwrap();
+            assert_eq!(kind_of(receiver.try_read(&mut [0])), ErrorKind::WouldBlock);
+            assert!(receiver.readable().now_or_never().is_none());
+        });
+    });
+}
+
+#[test]
+fn the_hang_up_of_an_unconnected_socket_passes_when_it_connects() {
+    run(1, async || {
+        let listener = TcpListener::bind(ANY_PORT).await.unwrap();
+        let socket = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None);
+        let stream = TcpStream::from_std(socket.unwrap().into()).unwrap();
+        assert!(stream.ready(Interest::READABLE).await.unwrap().is_read_closed());
+        let _in_progress = SockRef::from(&stream).connect(&listener.local_addr().unwrap().into());
+        let _peer = listener.accept().await.unwrap();
+        flush_events();
+        assert_eq!(kind_of(stream.try_read(&mut [0])), ErrorKind::WouldBlock);
+        assert!(stream.readable().now_or_never().is_none());
+    });
+}
+
+#[test]
+fn a_datagram_sockets_error_is_no_lasting_hang_up() {
+    run(1, async || {
+        let peer = UdpSocket::bind(ANY_PORT).await.unwrap();
+        peer.connect(peer.local_addr().unwrap()).await.unwrap();
+        let socket = UdpSocket::bind(ANY_PORT).await.unwrap();
+        socket.connect(peer.local_addr().unwrap()).await.unwrap();
+        socket.send(b"x").await.unwrap();
+        socket.ready(Interest::ERROR).await.unwrap();
+        flush_events();
+        socket.try_io(Interest::WRITABLE, would_block::<()>).unwrap_err();
+        assert!(socket.writable().now_or_never().is_none());
+    });
+}
+
+#[test]
+fn a_udp_socket_that_is_shut_down_sleeps_until_a_datagram_comes() {
+    run(2, async || {
+        let socket = Arc::new(UdpSocket::bind(ANY_PORT).await.unwrap());
+        socket.connect(socket.local_addr().unwrap()).await.unwrap();
+        SockRef::from(&*socket).shutdown(Shutdown::Read).unwrap();
+        flush_events();
+        let receiver = spawn_asleep(with(&socket, |s| async move { s.recv(&mut [0]).await }));
+        assert!(socket.ready(Interest::READABLE).await.unwrap().is_read_closed());
+        socket.send(b"x").await.unwrap();
+        assert_eq!(receiver.await.unwrap().unwrap(), 1);
     });
 }

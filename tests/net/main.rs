@@ -16,6 +16,7 @@ mod listeners;
 mod lookup;
 mod pipe;
 mod readiness;
+mod sandbox;
 mod scheduling;
 mod short_reads;
 mod shutdown;

@@ -92,16 +92,56 @@ fn nothing_can_be_opened_or_looked_up_in_a_runtime_that_has_shut_down() {
     });
 }
 
-#[test]
-fn an_accepted_stream_belongs_to_its_listeners_runtime() {
-    watched(|| {
-        let home = runtime(1);
-        let (listener, mut connect) = home.block_on(async { TcpListener::open() });
-        connect();
-        let (mut stream, _) = runtime(1).block_on(listener.accept()).unwrap();
-        assert_eq!(block_on(stream.read(&mut [0])).unwrap(), 0);
-    });
+macro_rules! accepting {
+    ($($name:ident: $listener:ident),+) => {$(mod $name {
+        use super::*;
+
+        #[test]
+        fn a_stream_belongs_to_the_runtime_that_accepted_it() {
+            watched(|| {
+                let (old, new) = (runtime(1), runtime(1));
+                let (listener, mut connect) = old.block_on(async { $listener::open() });
+                (0..2).for_each(|_| connect());
+                let (first, _) = new.block_on(listener.accept()).unwrap();
+                let (second, _) = new.block_on(poll_fn(|cx| listener.poll_accept(cx))).unwrap();
+                drop(old);
+                let mut streams = [first, second];
+                for stream in &mut streams {
+                    assert_eq!(block_on(stream.read(&mut [0])).unwrap(), 0);
+                }
+                drop(new);
+                block_on(streams[0].readable()).unwrap_err();
+            });
+        }
+
+        #[test]
+        fn a_runtime_that_has_shut_down_leaves_the_connection_queued() {
+            watched(|| {
+                let (home, gone) = (runtime(1), runtime(1).handle().clone());
+                let (listener, mut connect) = home.block_on(async { $listener::open() });
+                connect();
+                let error = gone.block_on(listener.accept()).unwrap_err();
+                assert!(gpm::runtime::is_rt_shutdown_err(&error), "{error}");
+                home.block_on(listener.accept()).unwrap();
+            });
+        }
+
+        #[test]
+        fn a_stream_accepted_outside_any_runtime_belongs_to_its_listeners() {
+            watched(|| {
+                let home = runtime(1);
+                let (listener, mut connect) = home.block_on(async { $listener::open() });
+                connect();
+                let (mut stream, _) = block_on(listener.accept()).unwrap();
+                assert_eq!(block_on(stream.read(&mut [0])).unwrap(), 0);
+                drop(home);
+                block_on(stream.readable()).unwrap_err();
+            });
+        }
+    })+};
 }
+
+accepting!(tcp_accept: TcpListener, unix_accept: UnixListener);
 
 #[test]
 fn sockets_work_outside_any_runtime() {

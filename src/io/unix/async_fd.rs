@@ -1,16 +1,14 @@
 //! A user's own descriptor in the poller.
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use mio::event::Source;
-use mio::unix::SourceFd;
-use mio::{Registry, Token};
-
+use super::held::Held;
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, AsyncFdTryNewError};
+use crate::base::contain;
 use crate::g::wait::located;
-use crate::netpoll::{Direction, Interest, Ready, Registered};
+use crate::netpoll::{Direction, Interest, Registration};
 use crate::runtime::context;
 
 /// Tells when a descriptor is ready, leaving the system calls to the caller.
@@ -19,9 +17,9 @@ use crate::runtime::context;
 /// not. Readiness lasts until the caller reports `WouldBlock`. Any number of tasks may wait in the
 /// `async` methods; the `poll_*` ones wake only their latest caller in each direction.
 ///
-/// What is registered is a duplicate of the descriptor. So nothing that safe code does to the `T`,
-/// even closing it, can make the runtime touch a descriptor that someone else now owns. That takes
-/// one more descriptor, and closing it releases the process's `fcntl` locks on the file.
+/// The descriptor itself is registered, and is never duplicated or closed, so its `fcntl` locks
+/// stay. Several `AsyncFd`s may share one, also with a socket of gpm's. The runtime uses it only
+/// while the `T` lends it, so even closing the `T` cannot harm the next owner of its number.
 ///
 /// ```
 /// use gpm::io::{Interest, unix::AsyncFd};
@@ -38,11 +36,10 @@ use crate::runtime::context;
 /// # std::io::Result::Ok(()) }).unwrap();
 /// ```
 pub struct AsyncFd<T> {
-    pub(super) io: Registered<Duplicate>,
-    inner: T,
+    pub(super) io: Registration,
+    /// `None` only while being taken apart.
+    inner: Option<Held<T>>,
 }
-
-pub(super) struct Duplicate(pub(super) OwnedFd);
 
 impl<T: AsFd> AsyncFd<T> {
     /// Registers `inner` with the current runtime, for reading and writing.
@@ -62,12 +59,9 @@ impl<T: AsFd> AsyncFd<T> {
 
     /// As [`with_interest`](Self::with_interest), giving `inner` back on failure.
     pub fn try_with_interest(inner: T, interest: Interest) -> Result<Self, AsyncFdTryNewError<T>> {
-        let registered = inner.as_fd().try_clone_to_owned().and_then(|fd| {
-            let netpoll = context::current().sched().netpoll.clone();
-            Registered::new(netpoll, Duplicate(fd), interest, Ready::EMPTY)
-        });
-        match registered {
-            Ok(io) => Ok(Self { io, inner }),
+        let netpoll = context::current().sched().netpoll.clone();
+        match Registration::borrowing(&netpoll, inner.as_fd(), interest) {
+            Ok(io) => Ok(Self { io, inner: Some(Held::new(inner)) }),
             Err(cause) => Err(AsyncFdTryNewError { inner, cause }),
         }
     }
@@ -118,20 +112,45 @@ macro_rules! waits {
     };
 }
 
+const PRESENT: &str = "the value is there until `into_inner`";
+
 impl<T> AsyncFd<T> {
-    /// The registered value.
-    pub fn get_ref(&self) -> &T {
-        &self.inner
+    pub(super) fn held(&self) -> &Held<T> {
+        self.inner.as_ref().expect(PRESENT)
     }
 
-    /// The registered value. If it is replaced, readiness is still that of the first.
-    pub fn get_mut(&mut self) -> &mut T {
-        &mut self.inner
+    /// The registered value.
+    pub fn get_ref(&self) -> &T {
+        self.held().get_ref()
+    }
+
+    /// The registered value. If it is replaced, readiness is still that of the first, for as long
+    /// as that stays open.
+    pub fn get_mut(&mut self) -> &mut T
+    where
+        T: AsFd,
+    {
+        self.inner.as_mut().expect(PRESENT).get_mut()
     }
 
     /// Takes the value out of its runtime.
-    pub fn into_inner(self) -> T {
-        self.inner
+    pub fn into_inner(mut self) -> T {
+        self.take().expect(PRESENT)
+    }
+
+    fn take(&mut self) -> Option<T> {
+        let inner = self.inner.take()?;
+        let mut fd = None;
+        // A value that has closed its descriptor may panic when asked for it.
+        contain(|| fd = Some(inner.as_fd()));
+        self.io.give_up_borrowed(fd);
+        Some(inner.into_inner())
+    }
+
+    /// For the Tokio facade: an error wakes only waits for `Interest::ERROR`.
+    #[doc(hidden)]
+    pub fn keep_errors_apart(&self) {
+        self.io.keep_errors_apart();
     }
 
     waits!(AsyncFdReadyGuard: ready, readable, writable, poll_read_ready, poll_write_ready);
@@ -147,7 +166,7 @@ impl<T> AsyncFd<T> {
         interest: Interest,
         operation: impl FnOnce(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        self.io.try_io(interest, |_| operation(&self.inner))
+        self.io.try_io(self.held(), interest, |inner| operation(inner.get_ref()))
     }
 
     /// As [`try_io`](Self::try_io), with the value lent mutably.
@@ -155,8 +174,13 @@ impl<T> AsyncFd<T> {
         &mut self,
         interest: Interest,
         operation: impl FnOnce(&mut T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.io.try_io(interest, |_| operation(&mut self.inner))
+    ) -> io::Result<R>
+    where
+        T: AsFd,
+    {
+        self.io.try_io(self.inner.as_mut().expect(PRESENT), interest, |inner| {
+            operation(inner.get_mut())
+        })
     }
 
     /// Repeats [`try_io`](Self::try_io), waiting in between, until it gives something other than
@@ -167,7 +191,9 @@ impl<T> AsyncFd<T> {
         interest: Interest,
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> impl Future<Output = io::Result<R>> {
-        located(async move { self.io.io(interest, |_| operation(&self.inner)).await })
+        located(async move {
+            self.io.io(self.held(), interest, |inner| operation(inner.get_ref())).await
+        })
     }
 
     /// As [`async_io`](Self::async_io), with the value lent mutably. It is cancel-safe.
@@ -176,14 +202,20 @@ impl<T> AsyncFd<T> {
         &mut self,
         interest: Interest,
         mut operation: impl FnMut(&mut T) -> io::Result<R>,
-    ) -> impl Future<Output = io::Result<R>> {
-        located(async move { self.io.io(interest, |_| operation(&mut self.inner)).await })
+    ) -> impl Future<Output = io::Result<R>>
+    where
+        T: AsFd,
+    {
+        located(async move {
+            let inner = self.inner.as_mut().expect(PRESENT);
+            self.io.io(inner, interest, |inner| operation(inner.get_mut())).await
+        })
     }
 }
 
 impl<T: AsFd> AsFd for AsyncFd<T> {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.inner.as_fd()
+        self.get_ref().as_fd()
     }
 }
 
@@ -195,20 +227,12 @@ impl<T: AsFd> AsRawFd for AsyncFd<T> {
 
 impl<T: fmt::Debug> fmt::Debug for AsyncFd<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AsyncFd").field("inner", &self.inner).finish()
+        f.debug_struct("AsyncFd").field("inner", self.get_ref()).finish()
     }
 }
 
-impl Source for Duplicate {
-    fn register(&mut self, to: &Registry, token: Token, on: mio::Interest) -> io::Result<()> {
-        SourceFd(&self.0.as_raw_fd()).register(to, token, on)
-    }
-
-    fn reregister(&mut self, to: &Registry, token: Token, on: mio::Interest) -> io::Result<()> {
-        SourceFd(&self.0.as_raw_fd()).reregister(to, token, on)
-    }
-
-    fn deregister(&mut self, from: &Registry) -> io::Result<()> {
-        SourceFd(&self.0.as_raw_fd()).deregister(from)
+impl<T> Drop for AsyncFd<T> {
+    fn drop(&mut self) {
+        self.take();
     }
 }

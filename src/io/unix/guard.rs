@@ -1,12 +1,10 @@
 //! Readiness that a caller of `AsyncFd` has seen, and may report as used up.
 
 use std::io;
+use std::os::fd::AsFd;
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-
-use super::async_fd::Duplicate;
 use super::{AsyncFd, TryIoError};
-use crate::netpoll::{Ready, ReadyEvent, Registered};
+use crate::netpoll::{Ready, ReadyEvent};
 
 /// Readiness of an [`AsyncFd`]. Unless it is cleared, the next wait ends at once.
 #[derive(Debug)]
@@ -42,7 +40,10 @@ macro_rules! guard {
         /// As [`clear_ready`](Self::clear_ready), for only `ready`. Use it after a wait for
         /// several kinds, of which one has blocked.
         pub fn clear_ready_matching(&mut self, ready: Ready) {
-            clear(&self.fd.io, &mut self.event, ready);
+            let mut used = self.event;
+            used.ready = used.ready & ready;
+            self.event.ready = self.event.ready - ready;
+            self.fd.io.clear(self.fd.held(), used);
         }
 
         /// Does nothing, but shows that readiness is kept on purpose.
@@ -110,27 +111,10 @@ impl<T> AsyncFdReadyMutGuard<'_, T> {
     }
 
     /// The value that is ready.
-    pub fn get_inner_mut(&mut self) -> &mut T {
+    pub fn get_inner_mut(&mut self) -> &mut T
+    where
+        T: AsFd,
+    {
         self.fd.get_mut()
     }
-}
-
-/// Wrappers of C libraries clear after every turn, never having seen `WouldBlock`, and would miss
-/// a hang-up for good. Yet a hang-up can pass, as when a FIFO gets a new writer, and keeping it
-/// would make them spin. So the kernel is asked.
-fn clear(io: &Registered<Duplicate>, seen: &mut ReadyEvent, ready: Ready) {
-    let mut used = *seen;
-    used.ready = seen.ready & ready;
-    seen.ready = seen.ready - ready;
-    for (closed, flags) in
-        [(Ready::READ_CLOSED, PollFlags::IN), (Ready::WRITE_CLOSED, PollFlags::OUT)]
-    {
-        if used.ready & closed == closed {
-            let mut asked = [PollFd::new(&io.0, flags)];
-            if rustix::event::poll(&mut asked, Some(&Timespec::default())) != Ok(0) {
-                used.ready = used.ready - closed;
-            }
-        }
-    }
-    io.clear(used);
 }

@@ -3,6 +3,8 @@
 mod async_fd;
 mod error;
 mod guard;
+#[allow(unsafe_code)]
+mod held;
 
 pub use async_fd::AsyncFd;
 pub use error::{AsyncFdTryNewError, TryIoError};

@@ -12,7 +12,8 @@ macro_rules! socket_type {
             /// Makes a socket of the standard library non-blocking, and registers it with the
             /// current runtime.
             pub fn from_std(socket: $std) -> io::Result<Self> {
-                socket.set_nonblocking(true)?;
+                // This uses `fcntl`. Sandboxes often refuse the standard library's `ioctl`.
+                SockRef::from(&socket).set_nonblocking(true)?;
                 Self::new(<$mio>::from_std(socket))
             }
 

@@ -6,6 +6,8 @@ macro_rules! listener {
     ($accept:path, $stream:ident, $interest:expr, $addr:ty) => {
         /// Waits for a connection, and gives it with the peer's address. It is cancel-safe.
         ///
+        /// The stream belongs to the runtime that accepts it, or outside any to the listener's.
+        ///
         /// An error does not end the listener. At the descriptor limit the connection stays
         /// queued, so pause before the next call.
         #[track_caller]
@@ -19,11 +21,12 @@ macro_rules! listener {
         }
 
         fn accept_now(&self) -> io::Result<($stream, $addr)> {
+            let listener = self.io.registration();
+            let netpoll = accepting_poller(listener);
+            // A runtime that has shut down leaves the connection queued for another.
+            netpoll.check_open()?;
             let (stream, peer) = $accept(&self.io)?;
-            let netpoll = self.io.netpoll().clone();
-            // Under load the request is there already, and need not wait for the next poll.
-            let assumed = Ready::READABLE | Ready::WRITABLE;
-            let io = Registered::new(netpoll, stream, $interest, assumed)?;
+            let io = Registered::accepted(netpoll, listener, stream, $interest)?;
             Ok(($stream { io }, peer.into()))
         }
 

@@ -32,19 +32,29 @@ pub(super) use options::{addresses, linger_seconds, options};
 pub(super) use readiness::{custom_io, operation, readiness};
 pub(super) use stream::{Reader, connection, reader, writer};
 
+use std::sync::Arc;
+
+use crate::netpoll::{Netpoll, Registration};
 use crate::runtime::context;
+use crate::sys::socket::Descriptor;
 
 /// Each system lowers this to its own limit, which on Linux is `net.core.somaxconn`.
 pub(super) const MAX_BACKLOG: u32 = i32::MAX as u32;
 
 /// Registers `source` with the current runtime.
-pub(super) fn register<S: mio::event::Source>(
+pub(super) fn register<S: mio::event::Source + Descriptor>(
     source: S,
     interest: Interest,
     assumed: Ready,
 ) -> io::Result<Registered<S>> {
     let netpoll = context::current().sched().netpoll.clone();
     Registered::new(netpoll, source, interest, assumed)
+}
+
+/// The entered runtime's poller, or else the listener's: accepting starts no default runtime.
+pub(super) fn accepting_poller(listener: &Registration) -> Arc<Netpoll> {
+    let entered = context::entered();
+    Arc::clone(entered.as_ref().map_or(listener.netpoll(), |runtime| &runtime.sched().netpoll))
 }
 
 /// Starts to connect a socket that may still be blocking.

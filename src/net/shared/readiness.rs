@@ -56,17 +56,27 @@ macro_rules! custom_io {
             interest: Interest,
             mut operation: impl FnMut() -> io::Result<R>,
         ) -> impl Future<Output = io::Result<R>> {
-            located(self.io().io(interest, move |source| source.try_io(&mut operation)))
+            located(
+                async move { self.io().io(interest, |source| source.try_io(&mut operation)).await },
+            )
         }
     };
 }
 
-/// The three forms of one system call: `async`, `try_*` and `poll_*`.
+/// The three forms of one system call: `async`, `try_*` and `poll_*`. A `$filter` takes the socket
+/// and the call, and makes it.
 macro_rules! operation {
+    (@call $socket:ident, $call:expr) => {
+        $call
+    };
+    (@call $socket:ident, $call:expr, $filter:path) => {
+        |_| $filter($socket, $call)
+    };
     (
         $(#[$doc:meta])*
         $interest:ident $direction:ident: $wait:ident, $try:ident, $poll:ident
         $(<$life:lifetime>)? ($($arg:ident: $type:ty),*) -> $output:ty = $call:expr
+        $(, through $filter:path)?
     ) => {
         $(#[$doc])*
         ///
@@ -77,14 +87,17 @@ macro_rules! operation {
             &self,
             $(mut $arg: $type),*
         ) -> impl Future<Output = io::Result<$output>> {
-            located(async move { self.io().io(Interest::$interest, $call).await })
+            located(async move {
+                let interest = self.io().registration().or_error(Interest::$interest);
+                self.io().io(interest, operation!(@call self, $call $(, $filter)?)).await
+            })
         }
 
         #[doc = concat!("As [`", stringify!($wait), "`](Self::", stringify!($wait), "),")]
         /// but it gives `WouldBlock` rather than wait.
         #[allow(unused_mut)]
         pub fn $try$(<$life>)?(&self, $(mut $arg: $type),*) -> io::Result<$output> {
-            self.io().try_io(Interest::$interest, $call)
+            self.io().try_io(Interest::$interest, operation!(@call self, $call $(, $filter)?))
         }
 
         #[doc = concat!("Polls for [`", stringify!($wait), "`](Self::", stringify!($wait), ").")]
@@ -95,7 +108,8 @@ macro_rules! operation {
             cx: &mut Context<'_>,
             $(mut $arg: $type),*
         ) -> Poll<io::Result<$output>> {
-            self.io().poll_io(cx, Direction::$direction, $call)
+            let direction = Direction::$direction;
+            self.io().poll_io(cx, direction, operation!(@call self, $call $(, $filter)?))
         }
     };
 }

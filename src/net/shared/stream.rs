@@ -3,9 +3,10 @@
 use mio::event::Source;
 
 use super::{Context, Direction, Poll, Registered, io, uninit};
+use crate::sys::socket::Descriptor;
 
 /// What differs between streams that can be read.
-pub(in crate::net) trait Reader: Source + Sized {
+pub(in crate::net) trait Reader: Source + Descriptor + Sized {
     /// One read, as those of [`uninit`].
     fn read_uninit<'a>(&self, buf: &mut uninit::Buffer<'a>) -> io::Result<&'a mut [u8]>;
 

@@ -31,7 +31,7 @@ socket_type!(UnixDatagram, mio::net::UnixDatagram, std::os::unix::net::UnixDatag
 impl UnixDatagram {
     fn new(socket: mio::net::UnixDatagram) -> io::Result<Self> {
         let io = register(socket, Interest::READABLE | Interest::WRITABLE, Ready::WRITABLE)?;
-        Ok(Self { io: io.failing_once_read_closed(io::ErrorKind::NotConnected) })
+        Ok(Self { io })
     }
 
     /// A socket at `path`, which must not exist.
@@ -67,13 +67,14 @@ impl UnixDatagram {
         located(async move {
             loop {
                 consume_budget().await;
-                self.io.check_runtime()?;
+                self.io.registration().netpoll().check_open()?;
                 let target = addr::to_raw(&target)?;
                 match self.send_now(buf, &target) {
                     Err(error) if error.kind() == WouldBlock => {}
                     result => return result,
                 }
-                if is_send_buffer_full(&self.io)? {
+                // If a sandbox refuses to say, waiting for readiness is right but may be busy.
+                if is_send_buffer_full(&self.io).unwrap_or(true) {
                     self.writable().await?;
                 } else {
                     // Without a probe the next try merely comes sooner.
@@ -97,7 +98,7 @@ impl UnixDatagram {
     async fn wait_for_room(&self, target: &SockAddr) -> io::Result<()> {
         let probe = mio::net::UnixDatagram::unbound()?;
         SockRef::from(&probe).connect(target)?;
-        let netpoll = self.io.netpoll().clone();
+        let netpoll = self.io.registration().netpoll().clone();
         let probe = Registered::new(netpoll, probe, Interest::WRITABLE, Ready::EMPTY)?;
         probe.ready(Interest::WRITABLE).await.map(drop)
     }
@@ -131,6 +132,14 @@ impl UnixDatagram {
     /// Ends one direction, or both. A receive past what is queued then gives `NotConnected`.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
         self.io.shutdown(how)
+    }
+
+    #[inline]
+    fn receive<R>(
+        &self,
+        call: impl FnOnce(&mio::net::UnixDatagram) -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.io.failing_once_read_closed(io::ErrorKind::NotConnected, || call(&self.io))
     }
 
     datagram!(SocketAddr, addr::from_raw);

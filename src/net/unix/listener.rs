@@ -16,9 +16,7 @@ socket_type!(UnixListener, mio::net::UnixListener, std::os::unix::net::UnixListe
 
 impl UnixListener {
     fn new(listener: mio::net::UnixListener) -> io::Result<Self> {
-        let io = register(listener, Interest::READABLE, Ready::READABLE)?;
-        // What a blocking `accept` gives after a shutdown.
-        Ok(Self { io: io.failing_once_read_closed(io::ErrorKind::InvalidInput) })
+        Ok(Self { io: register(listener, Interest::READABLE, Ready::READABLE)? })
     }
 
     /// Listens at `path`, which must not exist, with the largest backlog that the system allows.
@@ -33,5 +31,12 @@ impl UnixListener {
         Self::new(mio::net::UnixListener::bind_addr(&addr.0)?)
     }
 
-    listener!(accept_unix, UnixStream, stream::INTEREST, SocketAddr);
+    listener!(accept, UnixStream, stream::INTEREST, SocketAddr);
+}
+
+fn accept(
+    listener: &Registered<mio::net::UnixListener>,
+) -> io::Result<(mio::net::UnixStream, std::os::unix::net::SocketAddr)> {
+    // What a blocking `accept` gives after a shutdown.
+    listener.failing_once_read_closed(io::ErrorKind::InvalidInput, || accept_unix(listener))
 }

@@ -65,9 +65,16 @@ macro_rules! end {
 
             /// As [`from_owned_fd`](Self::from_owned_fd), for anything that can be polled.
             pub fn from_owned_fd_unchecked(fd: OwnedFd) -> io::Result<Self> {
+                set_nonblocking(&fd, true)?;
+                Self::new(fd.into())
+            }
+
+            /// For the Tokio facade: leaves alone the flags, which other processes may share. A
+            /// call might block, so none is tried before the first event.
+            #[doc(hidden)]
+            pub fn from_owned_fd_as_is(fd: OwnedFd) -> io::Result<Self> {
                 let end = pipe::$end::from(fd);
-                end.set_nonblocking(true)?;
-                Self::new(end)
+                Ok(Self { io: register(end, Interest::$interest, Ready::EMPTY)?.into() })
             }
 
             /// As [`from_owned_fd`](Self::from_owned_fd).
@@ -83,7 +90,7 @@ macro_rules! end {
             /// Takes the descriptor out of its runtime and makes it blocking, as a child expects.
             pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
                 let end = self.into_end()?;
-                end.set_nonblocking(false)?;
+                set_nonblocking(&end, false)?;
                 Ok(end.into())
             }
 
@@ -216,6 +223,13 @@ impl fmt::Debug for Sender {
             None => f.write_str("Sender(closed)"),
         }
     }
+}
+
+/// Sandboxes often refuse the `ioctl` that mio would use.
+fn set_nonblocking(fd: impl AsFd, is_on: bool) -> io::Result<()> {
+    let mut flags = rustix::fs::fcntl_getfl(&fd)?;
+    flags.set(OFlags::NONBLOCK, is_on);
+    Ok(rustix::fs::fcntl_setfl(fd, flags)?)
 }
 
 fn check(fd: &OwnedFd, wrong_mode: OFlags) -> io::Result<()> {

@@ -72,16 +72,16 @@ impl Waker {
 pub(crate) struct PollTimer(Arc<Kernel>);
 
 impl PollTimer {
-    pub(crate) fn new(_: &Registry, _: Token, _: &Arc<Waker>) -> io::Result<Self> {
-        Ok(Self(Arc::clone(&KERNEL)))
+    pub(crate) fn new(_: &Registry, _: Token, _: &Arc<Waker>) -> Self {
+        Self(Arc::clone(&KERNEL))
     }
 
     /// Setting a timerfd also withdraws a ring that no poll has taken.
-    pub(crate) fn set(&self, delay: Duration) {
+    pub(crate) fn set(&mut self, delay: Duration) {
         self.0.change(|edges| edges.timer = delay.is_zero());
     }
 
-    pub(crate) fn poll_timeout(_delay: Duration) -> Option<Duration> {
+    pub(crate) fn poll_timeout(&self, _delay: Duration) -> Option<Duration> {
         None
     }
 }

@@ -51,17 +51,32 @@ fn a_waiter_sees_an_event_or_a_close_or_is_woken_by_it() {
             loom::model(move || {
                 let readiness = Arc::new(Readiness::new(Ready::EMPTY));
                 let (flag, waker) = Flag::with_waker();
-                let mut cx = Context::from_waker(&waker);
-                let mut wait = std::pin::pin!(readiness.wait(Interest::READABLE));
+                let cx = Context::from_waker(&waker);
+                let mut wait = readiness.wait(Interest::READABLE);
                 let poller = deliver(&readiness, event);
                 let polled = match is_future {
-                    true => wait.as_mut().poll(&mut cx),
-                    false => readiness.poll(&cx, Direction::Read),
+                    true => wait.poll(&cx, None),
+                    false => readiness.poll(&cx, Direction::Read, None),
                 };
                 poller.join().unwrap();
                 assert!(polled.is_ready() || flag.is_raised(), "the wake was lost");
             });
         }
+    }
+}
+
+#[test]
+fn a_waiter_that_has_spent_a_hang_up_sees_the_next_event_or_is_woken_by_it() {
+    for event in [data_arrives, Readiness::close] {
+        loom::model(move || {
+            let readiness = Arc::new(Readiness::new(Ready::READ_CLOSED));
+            let spent = readiness.check(Interest::READABLE).unwrap().ok();
+            let (flag, waker) = Flag::with_waker();
+            let poller = deliver(&readiness, event);
+            let polled = readiness.poll(&Context::from_waker(&waker), Direction::Read, spent);
+            poller.join().unwrap();
+            assert!(polled.is_ready() || flag.is_raised(), "the wake was lost");
+        });
     }
 }
 
@@ -101,17 +116,26 @@ fn the_earlier_of_two_racing_timers_sets_the_alarm() {
 /// Here and below, a wait that never ends shows as loom's report of a deadlock.
 #[test]
 fn a_wait_ends_though_another_poll_swallows_its_interrupt() {
-    loom::model(|| {
+    wait_and_interrupt(Netpoll::interrupt);
+}
+
+#[test]
+fn the_alarm_can_stand_in_for_an_interrupt() {
+    wait_and_interrupt(|netpoll| netpoll.alarm.interrupt());
+}
+
+fn wait_and_interrupt(interrupt: fn(&Netpoll)) {
+    loom::model(move || {
         let shared = Arc::new((Netpoll::new().unwrap(), AtomicBool::new(false)));
         let its_shared = Arc::clone(&shared);
         let interrupting = thread::spawn(move || {
             let (netpoll, has_mail) = &*its_shared;
             has_mail.store(true, Relaxed);
-            netpoll.interrupt();
+            interrupt(netpoll);
             netpoll.poll_now(&mut Vec::new());
         });
         let (netpoll, has_mail) = &*shared;
-        netpoll.wait(|| has_mail.load(Relaxed), || NEVER, &mut Vec::new());
+        netpoll.wait(|| has_mail.load(Relaxed), || FAR, &mut Vec::new());
         assert!(has_mail.load(Relaxed));
         interrupting.join().unwrap();
     });
