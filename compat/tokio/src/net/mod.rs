@@ -17,3 +17,5 @@ pub use udp::UdpSocket;
 pub use unix::{
     datagram::UnixDatagram, listener::UnixListener, socket::UnixSocket, stream::UnixStream,
 };
+
+pub(crate) use shared::blocked_by_shutdown;

@@ -8,12 +8,17 @@ use super::shared::*;
 /// A UDP socket. Share it in an `Arc` to send and receive from many tasks.
 pub struct UdpSocket(gpm::net::UdpSocket);
 
-socket_type!(UdpSocket, std::net::UdpSocket);
+socket_type!(UdpSocket, std::net::UdpSocket, Self::new);
 
 impl UdpSocket {
+    fn new(native: gpm::net::UdpSocket) -> Self {
+        native.keep_errors_apart();
+        Self(native)
+    }
+
     /// Binds to the first of the addresses that can be bound. It is cancel-safe.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        gpm::net::UdpSocket::bind(addr).await.map(Self)
+        gpm::net::UdpSocket::bind(addr).await.map(Self::new)
     }
 
     datagram!(SocketAddr);
@@ -31,7 +36,8 @@ impl UdpSocket {
         async fn peek_sender(&self) -> io::Result<SocketAddr>;
     }
 
-    forward! {
+    attempts! {
+        blocked_by_shutdown:
         /// As [`send_to`](Self::send_to), but it gives `WouldBlock` rather than wait.
         fn try_send_to(&self, buf: &[u8], target: SocketAddr) -> io::Result<usize>;
         /// As [`peek`](Self::peek), but it gives `WouldBlock` rather than wait.
@@ -40,6 +46,9 @@ impl UdpSocket {
         fn try_peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)>;
         /// As [`peek_sender`](Self::peek_sender), but it gives `WouldBlock` rather than wait.
         fn try_peek_sender(&self) -> io::Result<SocketAddr>;
+    }
+
+    forward! {
         /// Polls for [`send_to`](Self::send_to).
         fn poll_send_to(&self, cx: &mut Context<'_>, buf: &[u8], target: SocketAddr)
             -> Poll<io::Result<usize>>;

@@ -6,11 +6,10 @@ use std::{fmt, io, ptr};
 
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, AsyncFdRegisterError};
 use crate::io::Interest;
+use crate::net::blocked_by_shutdown;
 use gpm::__private::located;
 
 /// Tells when a non-blocking descriptor is ready, leaving the system calls to the caller.
-///
-/// As with [gpm's](gpm::io::unix::AsyncFd), what is registered is a duplicate of the descriptor.
 #[repr(transparent)]
 pub struct AsyncFd<T: AsRawFd>(Native<T>);
 
@@ -133,10 +132,12 @@ impl<T: AsRawFd> AsyncFd<T> {
         if inner.as_raw_fd() < 0 {
             return Err(AsyncFdRegisterError { inner, cause: io::Error::from_raw_os_error(EBADF) });
         }
-        Native::try_with_interest(Open(inner), interest).map(Self).map_err(|error| {
+        let native = Native::try_with_interest(Open(inner), interest).map_err(|error| {
             let (Open(inner), cause) = error.into_parts();
             AsyncFdRegisterError { inner, cause }
-        })
+        })?;
+        native.keep_errors_apart();
+        Ok(Self(native))
     }
 
     pub(super) fn from_ref(native: &Native<T>) -> &Self {
@@ -154,7 +155,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         &self.0.get_ref().0
     }
 
-    /// The registered value. If it is replaced, readiness is still that of the first.
+    /// The registered value, which must keep its descriptor.
     pub fn get_mut(&mut self) -> &mut T {
         &mut self.0.get_mut().0
     }
@@ -176,7 +177,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         f: impl FnOnce(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        self.0.try_io(interest, |open| f(&open.0))
+        self.0.try_io(interest, |open| f(&open.0)).map_err(blocked_by_shutdown)
     }
 
     /// As [`try_io`](Self::try_io), with the value lent mutably.
@@ -185,7 +186,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         f: impl FnOnce(&mut T) -> io::Result<R>,
     ) -> io::Result<R> {
-        self.0.try_io_mut(interest, |open| f(&mut open.0))
+        self.0.try_io_mut(interest, |open| f(&mut open.0)).map_err(blocked_by_shutdown)
     }
 
     /// Repeats `f`, waiting in between, until it does not give `WouldBlock`. It is cancel-safe.

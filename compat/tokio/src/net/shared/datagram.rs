@@ -1,21 +1,5 @@
 //! Sending and receiving datagrams, over UDP or a Unix socket.
 
-use std::io;
-
-/// Repeats `attempt` until it does not block. A caller's buffer then grows only once data is there.
-pub(in crate::net) async fn when_readable<R, F: Future<Output = io::Result<()>>>(
-    readable: impl Fn() -> F,
-    mut attempt: impl FnMut() -> io::Result<R>,
-) -> io::Result<R> {
-    loop {
-        readable().await?;
-        match attempt() {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            result => return result,
-        }
-    }
-}
-
 /// The methods of a datagram socket whose addresses are `$addr`.
 macro_rules! datagram {
     ($addr:ty) => {
@@ -28,13 +12,21 @@ macro_rules! datagram {
             async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $addr)>;
         }
 
-        forward! {
+        attempts! {
+            blocked_by_shutdown:
             /// As [`send`](Self::send), but it gives `WouldBlock` rather than wait.
             fn try_send(&self, buf: &[u8]) -> io::Result<usize>;
+        }
+
+        attempts! {
+            nothing_to_receive:
             /// As [`recv`](Self::recv), but it gives `WouldBlock` rather than wait.
             fn try_recv(&self, buf: &mut [u8]) -> io::Result<usize>;
             /// As [`recv_from`](Self::recv_from), but it gives `WouldBlock` rather than wait.
             fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $addr)>;
+        }
+
+        forward! {
             /// Polls for [`send`](Self::send).
             fn poll_send(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>>;
         }
@@ -60,9 +52,9 @@ macro_rules! datagram {
         /// As [`recv`](Self::recv), appending to `buf`. It is cancel-safe.
         #[track_caller]
         pub fn recv_buf<B: BufMut>(&self, buf: &mut B) -> impl Future<Output = io::Result<usize>> {
-            located(async move {
-                when_readable(|| self.0.readable(), || self.try_recv_buf(buf)).await
-            })
+            located(self.when_readable(|| {
+                uninit::read_buf(buf, |spare| self.0.try_recv_uninit(spare))
+            }))
         }
 
         /// As [`recv_from`](Self::recv_from), appending to `buf`. It is cancel-safe.
@@ -71,19 +63,35 @@ macro_rules! datagram {
             &self,
             buf: &mut B,
         ) -> impl Future<Output = io::Result<(usize, $addr)>> {
-            located(async move {
-                when_readable(|| self.0.readable(), || self.try_recv_buf_from(buf)).await
+            located(self.when_readable(|| {
+                uninit::read_buf_from(buf, |spare| self.0.try_recv_from_uninit(spare))
+            }))
+        }
+
+        /// Repeats `attempt` until it does not block, or the socket has an error. A caller's buffer
+        /// then grows only once data is there.
+        fn when_readable<R>(
+            &self,
+            mut attempt: impl FnMut() -> io::Result<R>,
+        ) -> impl Future<Output = io::Result<R>> {
+            let take_error = || self.0.take_error()?.ok_or(io::ErrorKind::WouldBlock.into());
+            self.0.async_io(Interest::READABLE | Interest::ERROR, move || match attempt() {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    self.0.try_io(Interest::ERROR, take_error).and_then(Err)
+                }
+                result => result,
             })
         }
 
         /// As [`try_recv`](Self::try_recv), appending to `buf`.
         pub fn try_recv_buf<B: BufMut>(&self, buf: &mut B) -> io::Result<usize> {
-            uninit::read_buf(buf, |spare| self.0.try_recv_uninit(spare))
+            uninit::read_buf(buf, |spare| self.0.try_recv_uninit(spare)).map_err(nothing_to_receive)
         }
 
         /// As [`try_recv_from`](Self::try_recv_from), appending to `buf`.
         pub fn try_recv_buf_from<B: BufMut>(&self, buf: &mut B) -> io::Result<(usize, $addr)> {
             uninit::read_buf_from(buf, |spare| self.0.try_recv_from_uninit(spare))
+                .map_err(nothing_to_receive)
         }
 
         readiness!(readable or poll_recv_ready, writable or poll_send_ready);

@@ -32,11 +32,14 @@ macro_rules! options {
         forward! {
             /// Reads `SO_LINGER`.
             fn linger(&self) -> io::Result<Option<std::time::Duration>>;
-            /// Sets `SO_LINGER`.
-            #[deprecated = "dropping a socket that lingers blocks the thread"]
-            fn set_linger(&self, value: Option<std::time::Duration>) -> io::Result<()>;
             /// Makes dropping the socket discard unsent data and reset the connection.
             fn set_zero_linger(&self) -> io::Result<()>;
+        }
+
+        /// Sets `SO_LINGER`. The time is rounded down to whole seconds.
+        #[deprecated = "dropping a socket that lingers blocks the thread"]
+        pub fn set_linger(&self, value: Option<std::time::Duration>) -> io::Result<()> {
+            self.0.set_linger(value.map(|time| std::time::Duration::from_secs(time.as_secs())))
         }
     };
     (traffic_class) => {

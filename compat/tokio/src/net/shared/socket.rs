@@ -1,14 +1,17 @@
 //! What sockets of every kind have: conversions, addresses and readiness.
 
-/// The conversions of a registered socket, to and from `$std`.
+/// The conversions of a registered socket, to and from `$std`. `$wrap` takes gpm's socket.
 macro_rules! socket_type {
     ($type:ident, $std:ty) => {
+        socket_type!($type, $std, $type);
+    };
+    ($type:ident, $std:ty, $wrap:path) => {
         impl $type {
             /// Makes a socket of the standard library non-blocking, and registers it with the
             /// current runtime.
             #[track_caller]
             pub fn from_std(socket: $std) -> io::Result<Self> {
-                gpm::net::$type::from_std(socket).map(Self)
+                gpm::net::$type::from_std(socket).map($wrap)
             }
 
             /// Takes the socket out of its runtime. It stays non-blocking.
@@ -98,7 +101,8 @@ macro_rules! readiness {
 
 macro_rules! custom_io {
     () => {
-        forward! {
+        attempts! {
+            blocked_by_shutdown:
             /// Calls `f` if the socket may be ready, and gives `WouldBlock` otherwise.
             ///
             /// `f` must give `WouldBlock` only if its own system call did.

@@ -5,7 +5,8 @@ macro_rules! reader {
         async_read!($type);
 
         impl $type {
-            forward! {
+            attempts! {
+                blocked_by_shutdown:
                 /// Reads what has arrived, or gives `WouldBlock`. Zero means the end of the stream.
                 fn try_read(&self, buf: &mut [u8]) -> io::Result<usize>;
                 /// As [`try_read`](Self::try_read), filling each buffer in turn.
@@ -15,6 +16,7 @@ macro_rules! reader {
             /// As [`try_read`](Self::try_read), appending to `buf`.
             pub fn try_read_buf<B: BufMut>(&self, buf: &mut B) -> io::Result<usize> {
                 uninit::read_buf(buf, |spare| self.0.try_read_uninit(spare))
+                    .map_err(blocked_by_shutdown)
             }
         }
     };
@@ -25,7 +27,8 @@ macro_rules! writer {
         async_write!($type; vectored: true);
 
         impl $type {
-            forward! {
+            attempts! {
+                blocked_by_shutdown:
                 /// Writes as much as there is room for, or gives `WouldBlock`.
                 fn try_write(&self, buf: &[u8]) -> io::Result<usize>;
                 /// As [`try_write`](Self::try_write), taking from each buffer in turn.

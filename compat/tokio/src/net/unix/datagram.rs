@@ -34,15 +34,19 @@ impl UnixDatagram {
         async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize>;
     }
 
-    forward! {
+    attempts! {
+        blocked_by_shutdown:
         /// As [`send_to`](Self::send_to), but it gives `WouldBlock` rather than wait.
         fn try_send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize>;
+    }
+
+    forward! {
         /// Polls for [`send_to`](Self::send_to).
         fn poll_send_to<P: AsRef<Path>>(&self, cx: &mut Context<'_>, buf: &[u8], target: P)
             -> Poll<io::Result<usize>>;
         /// Makes the socket at `path` the only peer.
         fn connect<P: AsRef<Path>>(&self, path: P) -> io::Result<()>;
-        /// Ends one direction, or both. A receive past what is queued then gives `NotConnected`.
+        /// Ends one direction, or both. A wait past what is queued then gives `NotConnected`.
         fn shutdown(&self, how: Shutdown) -> io::Result<()>;
     }
 }

@@ -35,9 +35,9 @@ macro_rules! end {
                 native::$end::from_owned_fd(fd).map(Self)
             }
 
-            /// As [`from_owned_fd`](Self::from_owned_fd), for anything that can be polled.
+            /// Registers anything that can be polled. The caller makes it non-blocking.
             pub fn from_owned_fd_unchecked(fd: OwnedFd) -> io::Result<Self> {
-                native::$end::from_owned_fd_unchecked(fd).map(Self)
+                native::$end::from_owned_fd_as_is(fd).map(Self)
             }
 
             /// As [`from_owned_fd`](Self::from_owned_fd).
@@ -47,7 +47,7 @@ macro_rules! end {
 
             /// As [`from_owned_fd_unchecked`](Self::from_owned_fd_unchecked).
             pub fn from_file_unchecked(file: File) -> io::Result<Self> {
-                native::$end::from_file_unchecked(file).map(Self)
+                Self::from_owned_fd_unchecked(file.into())
             }
 
             /// Takes the descriptor out of its runtime and makes it blocking, as a child expects.
@@ -60,7 +60,8 @@ macro_rules! end {
                 self.0.into_nonblocking_fd()
             }
 
-            forward! {
+            attempts! {
+                blocked_by_shutdown:
                 /// Calls `f` if the pipe may be ready, and gives `WouldBlock` otherwise.
                 ///
                 /// `f` must give `WouldBlock` only if its own system call did.
