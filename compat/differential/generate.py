@@ -67,7 +67,7 @@ class Generator:
 
     def write(self) -> Line:
         if self.maybe(0.2):
-            return self.step("flush")
+            return self.step("flush", "flush", "abandon_flush")
         names = ["write", "write", "write_vectored", "write_all_buf", "try_write"]
         return self.step(*names, len=self.length(), vary=self.maybe(0.3), flush=self.maybe(0.3))
 
@@ -84,13 +84,14 @@ class Generator:
     def file_step(self) -> Line:
         if self.maybe():
             return self.write()
-        if self.maybe(0.7):
+        if self.maybe(0.6):
             names = ["read", "read", "read_buf", "abandon_read", "abandon_read", "seek", "seek"]
             names += ["seek_end", "skip", "set_len"]
             return self.step(*names, len=self.pick(0, *[self.length()] * 4))
         if self.maybe(0.05):
             return self.step("sync")
-        return self.step("position", "metadata", "try_clone", "into_std")
+        names = ["position", "metadata", "try_clone", "into_std", "read_back"]
+        return self.step(*names, "abandon_position", "abandon_metadata")
 
     def file_settings(self) -> Settings:
         settings: Settings = {"append": self.maybe(0.3), "sync": self.maybe(0.05)}
@@ -121,7 +122,13 @@ class Generator:
         return self.stream("child", self.actor("waiter", [], **self.polling()))
 
     def stdout(self) -> Line:
-        return line("stdout", self.some(self.writer, 4), pipe=self.maybe())
+        def step() -> Line:
+            return self.step("print", len=self.length()) if self.maybe(0.1) else self.write()
+
+        writers = self.some(
+            lambda: self.actor("writer", self.some(step, 12), buffer=self.buffer()), 4
+        )
+        return line("stdout", writers, pipe=self.maybe())
 
     def way_back(self) -> list[Line]:
         return [self.writer("back_writer", shutdown=self.maybe()), self.reader("back_reader")]

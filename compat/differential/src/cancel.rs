@@ -9,7 +9,8 @@
 //! | `probe` | The other futures are first polled with a waker that does nothing |
 //!
 //! Whether a future is ready in time differs from run to run. So a step goes on from where its
-//! finished futures say it got to, and notes only the total.
+//! finished futures say it got to, and notes only the total. A step named `abandon_*` is not tried
+//! again, and has the same effect whether or not it finishes.
 
 use std::future::poll_fn;
 use std::pin::pin;

@@ -33,7 +33,7 @@ async fn create(scene: Line, stage: &mut Stage) -> io::Result<File> {
 pub async fn cursor(scene: Line, stage: &mut Stage) -> io::Result<()> {
     let actor = scene.one("user");
     let writer = Writer::new(actor, create(scene, stage).await?);
-    let mut user = User { writer, read_ahead: false, shared: false };
+    let mut user = User { scene, writer, read_ahead: false, shared: false };
     stage.actor(actor, async move {
         for step in actor.steps() {
             note(step, "gave", kind(user.step(step).await));
@@ -44,6 +44,7 @@ pub async fn cursor(scene: Line, stage: &mut Stage) -> io::Result<()> {
 }
 
 struct User {
+    scene: Line,
     writer: Writer<File>,
     /// A dropped read may have left the kernel's cursor ahead of the `File`'s.
     read_ahead: bool,
@@ -53,7 +54,7 @@ struct User {
 
 impl User {
     async fn step(&mut self, step: Line) -> io::Result<String> {
-        if step.name.contains("write") || step.name == "flush" {
+        if step.name.contains("write") || step.name.contains("flush") {
             return self.writer.step(step).await.map(|()| String::new());
         }
         let file = self.writer.unbuffer().await?;
@@ -65,13 +66,25 @@ impl User {
         self.shared |= step.flag("drops") && matches!(step.name, "metadata" | "sync" | "try_clone");
         let number = match step.name {
             "read" | "read_buf" => return stream::read(step, file).await,
-            // A read that is never retried. If it finishes, it is undone.
+            // If the read finishes, it is undone.
             "abandon_read" => {
                 match poll_then_drop(step, file.read(&mut vec![0; len as usize])).await {
                     Some(read) => _ = file.seek(SeekFrom::Current(-(read? as i64))).await?,
                     None => self.read_ahead = true,
                 }
                 0
+            }
+            "abandon_position" => {
+                poll_then_drop(step, file.stream_position()).await.transpose().map(|_| 0)?
+            }
+            "abandon_metadata" => {
+                self.shared = true;
+                poll_then_drop(step, file.metadata()).await.transpose().map(|_| 0)?
+            }
+            // After a flush, any other handle sees the bytes.
+            "read_back" => {
+                retry!(step, file.flush())?;
+                return Ok(digest(&std::fs::read(self.scene.path())?));
             }
             "seek" => retry!(step, file.seek(SeekFrom::Start(len)))?,
             "seek_end" => retry!(step, file.seek(SeekFrom::End(len as i64)))?,

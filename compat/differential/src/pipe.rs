@@ -1,13 +1,13 @@
 //! Pipes, FIFOs, a child's pipes and stdout.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::process::Stdio;
 use std::thread;
 
 use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::stdio::dup2_stdout;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncWriteExt, Stdout};
 use tokio::net::unix::pipe::{self, Receiver, Sender};
 use tokio::process::Command;
 
@@ -79,7 +79,9 @@ pub fn stdout(scene: Line, stage: &mut Stage) -> io::Result<()> {
         stage.actor(actor, async move {
             let mut writer = Writer::new(actor, tokio::io::stdout());
             writer.pattern = Pattern::of_writer(id);
-            note(actor, "wrote", kind(writer.steps(actor).await));
+            for step in actor.steps() {
+                note(step, "wrote", kind(print(step, &mut writer).await));
+            }
             // Without this, Tokio may lose the last write at shutdown.
             note(actor, "flushed", kind(writer.sink.flush().await));
         });
@@ -94,4 +96,14 @@ pub fn stdout(scene: Line, stage: &mut Stage) -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// What the standard library prints after a flush comes after what was flushed.
+async fn print(step: Line, writer: &mut Writer<Stdout>) -> io::Result<()> {
+    if step.name != "print" {
+        return writer.step(step).await;
+    }
+    retry!(step, writer.sink.flush())?;
+    io::stdout().write_all(&writer.pattern.next(step.count("len")))?;
+    io::stdout().flush()
 }

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, IoSlice};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 use tokio::sync::oneshot;
 
-use crate::cancel::{Attempts, retry};
+use crate::cancel::{Attempts, poll_then_drop, retry};
 use crate::ends::{Sink, Source};
 use crate::outcome::{kind, note};
 use crate::program::Line;
@@ -66,8 +66,12 @@ impl<W: Sink> Writer<W> {
     }
 
     pub async fn step(&mut self, step: Line) -> io::Result<()> {
-        if step.name == "flush" {
-            return retry!(step, self.sink.flush());
+        match step.name {
+            "flush" => return retry!(step, self.sink.flush()),
+            "abandon_flush" => {
+                return poll_then_drop(step, self.sink.flush()).await.unwrap_or(Ok(()));
+            }
+            _ => {}
         }
         let mut bytes = self.pattern.next(step.count("len"));
         let mut attempts = Attempts::begin(step).await;
