@@ -12,8 +12,8 @@ use super::timesheet::{Timesheet, Usage};
 use crate::base::sync::Mutex;
 use crate::g::{Dump, Heap, Histogram, Site, Status};
 
-/// How often a count of no tasks is taken again while spawns go on. Those may be blocking jobs,
-/// which never stop it from being true.
+/// How often a count of zero tasks is checked while spawns go on. It is bounded, since those spawns
+/// may all be of blocking jobs.
 const RECOUNTS: usize = 16;
 
 /// A runtime's figures at about one moment, from

@@ -33,7 +33,7 @@ pub struct FacadeSleep {
     home: Option<Id>,
     /// The nanoseconds by which `inner` ends after the deadline, to end on a paused clock's tick.
     rounding: u32,
-    /// The deadline was set within a tick of itself, on a running clock.
+    /// The deadline was less than a tick away when it was set, on a running clock.
     is_short: bool,
     stage: Stage,
 }
@@ -72,6 +72,7 @@ impl FacadeSleep {
         sleep
     }
 
+    /// Sets the deadline, for the current runtime's clock, and leaves the timer as it is.
     #[inline]
     fn plan(&mut self, deadline: Instant, is_near: bool) {
         (self.inner.deadline, self.rounding, self.is_short) = (deadline, 0, is_near);
@@ -110,10 +111,12 @@ impl FacadeSleep {
         }
     }
 
+    /// Whether the deadline has passed; by a whole tick if it is a short one, which Tokio may still
+    /// be waiting for until then.
     #[inline]
     fn is_past_its_tick(&self) -> bool {
-        let late = self.inner.now().checked_duration_since(self.inner.deadline);
-        late.is_some_and(|late| !self.is_short || late >= TICK)
+        let (now, deadline) = (self.inner.now(), self.inner.deadline);
+        now >= deadline && (!self.is_short || now - deadline >= TICK)
     }
 
     /// Sets a new deadline, for which the timer runs even if it is not polled again.

@@ -220,3 +220,21 @@ fn misuse_panics_with_the_reason() {
         assert_contains(&panic_of(|| gpm::block_on(advance(HOUR))), "not frozen");
     });
 }
+
+#[test]
+fn a_block_on_elsewhere_does_not_spin_on_a_timer_of_a_paused_clock() {
+    watched(|| {
+        let home = paused();
+        let entered = home.enter();
+        let mut nap = Box::pin(sleep(ms(1)));
+        drop(entered);
+        home.block_on(async { assert!(futures::poll!(&mut nap).is_pending()) });
+        let mut polls = 0;
+        let counted = std::future::poll_fn(|cx| {
+            polls += 1;
+            nap.as_mut().poll(cx)
+        });
+        let outcome = runtime(1).block_on(async { gpm::time::timeout(ms(50), counted).await });
+        assert!(outcome.is_err() && polls < 10, "{outcome:?} after {polls} polls");
+    });
+}
