@@ -34,3 +34,9 @@ pub(crate) fn wake_all(wakers: &mut Vec<std::task::Waker>) {
         contain(|| waker.wake());
     }
 }
+
+/// Sleeps for up to `time`. `thread::sleep` panics if a sandbox refuses its system call, whereas no
+/// program with threads can do without this one.
+pub(crate) fn pause(time: std::time::Duration) {
+    drop(sync::Condvar::default().wait(sync::Mutex::new(()).lock(), Some(time)));
+}

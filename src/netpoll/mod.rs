@@ -30,7 +30,8 @@ pub(crate) use registered::Registered;
 pub(crate) use registration::Registration;
 
 use crate::base::clock::Nanos;
-use crate::base::sync::{AtomicUsize, Condvar, Mutex};
+use crate::base::pause;
+use crate::base::sync::{AtomicUsize, Mutex};
 use crate::sys::socket::{Number, REFUSES_SECOND_REGISTRATION};
 #[cfg(all(test, gpm_loom))]
 use models::kernel as mio;
@@ -152,9 +153,7 @@ impl Netpoll {
     #[cold]
     fn fail(&self, cause: io::Error, timeout: Option<Duration>, woken: &mut Vec<Waker>) {
         self.close_with(refusal::of("epoll_wait", cause), woken);
-        let pause = timeout.unwrap_or(REFUSED_WAIT).min(REFUSED_WAIT);
-        // `thread::sleep` would panic if the sandbox refused its call too.
-        drop(Condvar::default().wait(Mutex::new(()).lock(), Some(pause)));
+        pause(timeout.unwrap_or(REFUSED_WAIT).min(REFUSED_WAIT));
     }
 
     fn register(

@@ -32,6 +32,13 @@ const BACKUP_DELAY: Nanos = 500_000;
 thread_local! {
     static EXPECTED: Cell<Expectation> =
         const { Cell::new(Expectation { signal: ptr::null(), due: None }) };
+
+    /// It has no destructor, so it is still there when the thread calls `exit`.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn is_in_block_on() -> bool {
+    IS_INSIDE.get()
 }
 
 /// When the thread runs the Gs of a one-thread runtime.
@@ -54,12 +61,13 @@ struct Expectation {
     due: Option<Instant>,
 }
 
-/// Puts back the expectation of an outer `block_on`.
-struct Outer(Expectation);
+/// Puts back what the thread-locals said of an outer `block_on`.
+struct Outer(Expectation, bool);
 
 impl Drop for Outer {
     fn drop(&mut self) {
         EXPECTED.set(self.0);
+        IS_INSIDE.set(self.1);
     }
 }
 
@@ -165,7 +173,7 @@ pub(super) fn drive<F: Future>(
     let _claim = if drives == Drives::First { sched.claim() } else { None };
     let mut driver = if may_drive { sched.try_drive() } else { None };
     let mut last_wait = Duration::MAX;
-    let _outer = Outer(EXPECTED.get());
+    let _outer = Outer(EXPECTED.get(), IS_INSIDE.replace(true));
     // A one-thread runtime's timers are its driver's to time.
     let own = if sched.is_solo() { ptr::null() } else { waker.data() };
     loop {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::metrics::Counter;
 use super::{Role, Sched, block_in_place};
 use crate::base::sync::fence;
-use crate::base::{clock, wake_all};
+use crate::base::{clock, pause, wake_all};
 use crate::g::{self, Status};
 use crate::timer::VirtualClock;
 
@@ -107,7 +107,7 @@ impl Sched {
         }
         self.close_events();
         while !self.reaping.is_done.load(Relaxed) {
-            std::thread::sleep(REAPER_STALL);
+            pause(REAPER_STALL);
             self.relieve_reaper(&mut progress);
         }
         self.threads.close();
@@ -115,7 +115,7 @@ impl Sched {
 
     fn is_still_in_use_after_a_tick(&self) -> bool {
         if self.reaping.is_from_driver.load(Relaxed) && self.has_driver() {
-            std::thread::sleep(GRACE_TICK);
+            pause(GRACE_TICK);
             return true;
         }
         !self.threads.wait_until(1, GRACE_TICK)

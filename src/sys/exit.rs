@@ -16,7 +16,7 @@ pub(crate) fn at_exit(hook: extern "C" fn()) {
 /// Whether the process would end if this thread's function returned.
 #[cfg(target_os = "linux")]
 pub(crate) fn is_main_thread() -> bool {
-    rustix::thread::gettid() == rustix::process::getpid()
+    super::ThreadProbe::current().to_bits() == u64::from(std::process::id())
 }
 
 /// Whether the process would end if this thread's function returned.

@@ -29,6 +29,19 @@ fn with_child(read: impl FnOnce(&Path) -> std::fs::File) -> ExitStatus {
     child.wait().unwrap()
 }
 
+/// Runs `exit` in the child of a fork, and gives its exit code.
+fn in_fork(exit: impl FnOnce()) -> i32 {
+    let mut status = 0;
+    // SAFETY: the other threads are asleep, and hold no lock that the child takes.
+    match unsafe { libc::fork() } {
+        0 => exit(),
+        // SAFETY: the pointer is to a live integer.
+        child => assert_eq!(unsafe { libc::waitpid(child, &raw mut status, 0) }, child),
+    }
+    assert!(libc::WIFEXITED(status));
+    libc::WEXITSTATUS(status)
+}
+
 fn read_all_after(pause: std::time::Duration) -> impl FnOnce(&Path) -> std::fs::File {
     move |fifo| {
         let (mut reader, mut bytes) = (std::fs::File::open(fifo).unwrap(), Vec::new());
@@ -67,6 +80,25 @@ fn an_exit_does_not_hang_on_a_reader_that_has_stopped() {
 }
 
 #[test]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "it starts no thread after a fork")]
+#[cfg_attr(
+    gpm_sanitizer = "address",
+    ignore = "the leak check at exit misses the parent's threads"
+)]
+fn nor_does_one_from_the_future_of_main() {
+    if is_child() {
+        // A test has a thread of its own, which a fork makes the main one.
+        std::process::exit(in_fork(|| {
+            one_thread().block_on(async {
+                write_and_leave();
+                std::process::exit(7)
+            })
+        }));
+    }
+    watched(|| assert_eq!(with_child(|fifo| std::fs::File::open(fifo).unwrap()).code(), Some(7)));
+}
+
+#[test]
 #[cfg_attr(
     gpm_sanitizer = "address",
     ignore = "the leak check at exit misses the parent's threads"
@@ -77,16 +109,9 @@ fn the_child_of_a_fork_does_not_write_them_again() {
         runtime(1).block_on(async {
             let ((mut file, witness), pool) = (slow_file_with(b"").await, HeldPool::new());
             pool.write_behind(&mut file, b"once");
-            let mut status = -1;
-            // SAFETY: the child only exits, while the other threads sleep and hold no lock.
-            unsafe {
-                match libc::fork() {
-                    0 => libc::exit(0),
-                    child => libc::waitpid(child, &raw mut status, 0),
-                };
-            }
+            in_fork(|| std::process::exit(0));
             pool.release().await;
-            assert_eq!((status, contents(&witness)), (0, b"once".into()));
+            assert_eq!(contents(&witness), b"once");
         });
     });
 }

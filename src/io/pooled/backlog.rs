@@ -12,8 +12,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Queue;
+use crate::base::pause;
 use crate::base::sync::Mutex;
-use crate::runtime::Handle;
+use crate::runtime::{self, Handle};
 use crate::sys::nowait::{self, FileId};
 use crate::sys::{self, PerProcess};
 
@@ -80,7 +81,7 @@ pub(crate) fn finish_file(path: &Path) {
 /// At the end of `main` it waits as a runtime's drop does. An exit from anywhere else is hasty, and
 /// so is one after a shutdown that chose not to wait.
 extern "C" fn finish_at_exit() {
-    let is_end_of_main = sys::is_main_thread();
+    let is_end_of_main = sys::is_main_thread() && !runtime::is_in_block_on();
     let listed: Vec<_> = BACKLOG.get().queues.lock().values().cloned().collect();
     let mut left = Vec::new();
     for (queue, runtime) in listed {
@@ -98,7 +99,7 @@ extern "C" fn finish_at_exit() {
         match left.iter().map(to_go).sum() {
             0 => return,
             calls if calls != seen => (seen, since) = (calls, Instant::now()),
-            _ => thread::sleep(EXIT_TICK),
+            _ => pause(EXIT_TICK),
         }
     }
 }

@@ -29,11 +29,11 @@ pub(super) struct Shared {
     is_watched: AtomicBool,
 }
 
-pub(super) struct Output<S> {
+pub(super) struct Output<S: Standard> {
     pub(super) std: S,
     shared: &'static Shared,
     writer: Writer,
-    room: Option<Room>,
+    room: Option<Room<S>>,
 }
 
 impl<S: Standard> Output<S> {
@@ -68,7 +68,7 @@ impl<S: Standard> Output<S> {
                 // One handle waits for room. A crowd would all be woken for each page that is read,
                 // so the others write behind, once each.
                 self.room =
-                    self.room.take().or_else(|| Room::watch(&self.std, &self.shared.is_watched));
+                    self.room.take().or_else(|| Room::watch(S::new(), &self.shared.is_watched));
                 if self.room.as_ref().is_some_and(|room| room.poll(cx).is_pending()) {
                     return Poll::Pending;
                 }

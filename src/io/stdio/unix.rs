@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use crate::netpoll::{Direction, Interest, Ready, Registered};
-use crate::runtime::context;
+use crate::netpoll::{Direction, Interest, Registration};
+use crate::runtime::Handle;
 
 #[derive(Clone)]
 pub(super) struct Input;
@@ -49,34 +49,39 @@ pub(super) fn has_room(output: &impl AsFd) -> bool {
     rustix::event::poll(&mut asked, Some(&Timespec::default())) != Ok(0)
 }
 
-/// A wait for room in a full stream. It registers a duplicate, since the program may redirect or
-/// register the original. mio's pipe serves for any descriptor.
-pub(super) struct Room(Registered<mio::unix::pipe::Sender>, &'static AtomicBool);
+/// A wait for room in a full stream.
+pub(super) struct Room<S: AsFd> {
+    output: S,
+    registration: Registration,
+    is_watched: &'static AtomicBool,
+}
 
-impl Room {
+impl<S: AsFd> Room<S> {
     /// `None` if another has the stream's flag, or it cannot be watched. The caller has the
     /// stream's turn, so nobody else sets the flag meanwhile.
-    pub(super) fn watch(output: &impl AsFd, is_watched: &'static AtomicBool) -> Option<Self> {
+    pub(super) fn watch(output: S, is_watched: &'static AtomicBool) -> Option<Self> {
+        let runtime = Handle::current();
         // Nobody may be driving a one-thread runtime's poller.
-        if is_watched.load(Relaxed) || context::current().sched().is_solo() {
+        if is_watched.load(Relaxed) || runtime.sched().is_solo() {
             return None;
         }
-        let netpoll = context::current().sched().netpoll.clone();
-        let copy = output.as_fd().try_clone_to_owned().ok()?.into();
-        let source = Registered::new(netpoll, copy, Interest::WRITABLE, Ready::EMPTY).ok()?;
+        let netpoll = &runtime.sched().netpoll;
+        let registration =
+            Registration::borrowing(netpoll, output.as_fd(), Interest::WRITABLE).ok()?;
         is_watched.store(true, Relaxed);
-        Some(Self(source, is_watched))
+        Some(Self { output, registration, is_watched })
     }
 
     /// Also ready if its runtime has shut down.
     pub(super) fn poll(&self, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.poll_ready(cx, Direction::Write).map(drop)
+        self.registration.poll_ready(cx, Direction::Write).map(drop)
     }
 }
 
-impl Drop for Room {
+impl<S: AsFd> Drop for Room<S> {
     fn drop(&mut self) {
-        self.1.store(false, Relaxed);
+        self.registration.give_up_borrowed(Some(self.output.as_fd()));
+        self.is_watched.store(false, Relaxed);
     }
 }
 

@@ -25,15 +25,15 @@ pub(super) fn has_room<T>(_output: &T) -> bool {
 }
 
 /// Nor can it be waited for.
-pub(super) enum Room {}
+pub(super) struct Room<S>(S);
 
-impl Room {
-    pub(super) fn watch<T>(_output: &T, _is_watched: &AtomicBool) -> Option<Self> {
+impl<S> Room<S> {
+    pub(super) fn watch(_output: S, _is_watched: &AtomicBool) -> Option<Self> {
         None
     }
 
     pub(super) fn poll(&self, _cx: &mut Context<'_>) -> Poll<()> {
-        match *self {}
+        Poll::Ready(())
     }
 }
 
