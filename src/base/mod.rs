@@ -4,7 +4,9 @@ pub(crate) mod clock;
 #[cfg(all(test, gpm_loom))]
 pub(crate) mod models;
 mod paged_slab;
+pub(crate) mod process;
 pub(crate) mod random;
+mod refusal;
 #[cfg(all(test, gpm_loom))]
 mod stand_ins;
 pub(crate) mod sync;
@@ -12,6 +14,7 @@ pub(crate) mod sync;
 use std::panic::{self, AssertUnwindSafe};
 
 pub(crate) use paged_slab::PagedSlab;
+pub(crate) use refusal::{is_refusal, refused};
 
 /// Runs user code whose panic has nobody to go to. The panic hook has already reported it.
 #[inline]

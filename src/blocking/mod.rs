@@ -19,7 +19,7 @@ use crate::base::clock::{self, Nanos};
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
 use crate::g::{self, Next, Runnable};
-use crate::sched::{Role, Sched};
+use crate::sched::{CHILDREN_RECHECK, Role, Sched, has_children};
 use crate::timer::Timer;
 
 /// How long after the OS has refused a thread the pool asks again.
@@ -177,6 +177,7 @@ impl Pool {
             match retire_at.map(|at| at.checked_duration_since(Instant::now())) {
                 None => thread::park(),
                 Some(Some(left)) => thread::park_timeout(left),
+                Some(None) if has_children() => thread::park_timeout(CHILDREN_RECHECK),
                 Some(None) => {
                     let mut state = self.state.lock();
                     if let Some(place) = state.sleepers.iter().position(|s| Arc::ptr_eq(s, me)) {

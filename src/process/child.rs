@@ -8,13 +8,14 @@ use futures::io::{AsyncRead, AsyncReadExt};
 
 use super::os::Process;
 use super::{ChildStderr, ChildStdin, ChildStdout};
+use crate::base::{is_refusal, refused};
 use crate::g::wait::{Wait, located_as};
 use crate::task::coop::cooperative;
 
 /// A child process. See [`Command::spawn`](super::Command::spawn).
 ///
-/// If it is dropped before the process has ended, a background thread reaps the process later,
-/// whatever becomes of the runtime. One thread serves all such children, and ends with the last.
+/// If it is dropped before the process has ended, any runtime that is running reaps the process
+/// later. While there is no runtime, one background thread does so for all such children.
 ///
 /// ```
 /// use gpm::time::{Duration, timeout};
@@ -78,7 +79,7 @@ impl Child {
     /// Kills the process, with `SIGKILL` on Unix, and does not wait. It may have ended already.
     pub fn start_kill(&mut self) -> io::Result<()> {
         match &mut self.life {
-            Life::Unreaped(owner) => owner.process().std.kill(),
+            Life::Unreaped(owner) => owner.process().std.kill().map_err(kill_refused),
             Life::Ended(_) => Ok(()),
         }
     }
@@ -109,7 +110,7 @@ impl Child {
                     Life::Ended(status) => Ok(*status),
                 }
             });
-            let status = status.await?;
+            let status = status.await.map_err(wait_refused)?;
             self.life = Life::Ended(status);
             Ok(status)
         })
@@ -118,7 +119,7 @@ impl Child {
     /// The exit status, if the process has ended. It leaves `stdin` open.
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
         let status = match &mut self.life {
-            Life::Unreaped(owner) => owner.process().std.try_wait()?,
+            Life::Unreaped(owner) => owner.process().std.try_wait().map_err(wait_refused)?,
             Life::Ended(status) => Some(*status),
         };
         Ok(status.inspect(|&status| self.life = Life::Ended(status)))
@@ -135,6 +136,15 @@ impl Child {
             Ok(Output { status, stdout, stderr })
         })
     }
+}
+
+/// An error that already says where it is from has no number.
+fn wait_refused(cause: io::Error) -> io::Error {
+    if cfg!(unix) && cause.raw_os_error().is_some() { refused("wait4", cause) } else { cause }
+}
+
+fn kill_refused(cause: io::Error) -> io::Error {
+    if cfg!(unix) { refused("kill", cause) } else { cause }
 }
 
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
@@ -154,8 +164,9 @@ impl Owner {
 impl Drop for Owner {
     fn drop(&mut self) {
         let Some(mut process) = self.process.take() else { return };
-        // An error means that other code has reaped it, and its id may be a stranger's by now.
-        if let Ok(None) = process.std.try_wait() {
+        // Unless a sandbox refuses the call, an error means that other code has reaped it, or that
+        // it is the child of a forked process's parent. Its id may be a stranger's by now.
+        if process.std.try_wait().map_or_else(|error| is_refusal(&error), |end| end.is_none()) {
             if self.kill_on_drop {
                 // Nobody is left to tell.
                 let _ = process.std.kill();

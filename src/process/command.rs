@@ -131,12 +131,9 @@ impl Command {
     ///
     /// # On Linux
     ///
-    /// A parent-death signal (`PR_SET_PDEATHSIG`) comes when the *thread* that forked ends, and a
-    /// runtime's threads retire. So unless this is the main thread, the fork is made by a helper
-    /// thread that stays until its last child is reaped. The child still gets the calling thread's
-    /// signal mask, CPU affinity, priority, credentials and namespaces. Landlock rules are those
-    /// that the thread had when it began the oldest child that is still there; put rules that are
-    /// meant for one child in `pre_exec`.
+    /// The calling thread makes the fork, so the child inherits from it, and it may trace the child.
+    /// A parent-death signal (`PR_SET_PDEATHSIG`) comes when that *thread* ends. A runtime's thread
+    /// does not retire while it has a child, but it does end when the runtime shuts down.
     pub fn spawn(&mut self) -> io::Result<Child> {
         Child::new(os::Process::spawn(&mut self.std)?, self.kill_on_drop)
     }

@@ -12,7 +12,7 @@ use crate::time::{Duration, Instant};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 
 /// Too short for a person to notice, and long enough to cost next to nothing.
-pub(super) const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// A pause is the time waited so far divided by this, which bounds the lateness in proportion.
 const PAUSE_DIVISOR: u32 = 8;

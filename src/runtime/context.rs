@@ -1,12 +1,19 @@
 //! Which runtime the calling thread uses: the one it has entered, else the process's default.
+//!
+//! The child of a fork is in no runtime, whichever its thread had entered: that one's threads are
+//! gone, and its poller is still the parent's.
 
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{OnceLock, PoisonError, RwLock};
+use std::thread::{self, ThreadId};
 
 use super::{Handle, Runtime};
+use crate::base::process::{self, Process};
 use crate::sys::PerProcess;
 
 thread_local! {
@@ -24,13 +31,18 @@ static ON_DEMAND: PerProcess<OnceLock<Runtime>> = PerProcess::new();
 
 /// Each guard removes its own entry, so guards may be dropped in any order.
 struct Entered {
-    stack: Vec<(u64, Handle)>,
+    stack: Vec<(u64, Process, Handle)>,
     serial: u64,
 }
 
 impl Entered {
+    fn top(&self) -> Option<(u64, &Handle)> {
+        let (serial, process, handle) = self.stack.last()?;
+        (!process.is_ancestor()).then_some((*serial, handle))
+    }
+
     fn publish_top(&self) {
-        TOP.with(|top| top.set(self.stack.last().map(|(_, handle)| handle.clone())));
+        TOP.with(|top| top.set(self.top().map(|(_, handle)| handle.clone())));
     }
 }
 
@@ -58,23 +70,48 @@ struct Entry {
 }
 
 pub(super) fn enter(handle: &Handle) -> EnterGuard<'_> {
+    leave_at_fork();
     // In a thread-local's destructor there may be nowhere to record it; the default then serves.
     let serial = ENTERED.try_with(|entered| {
         let mut entered = entered.borrow_mut();
         let serial = entered.serial + 1;
         entered.serial = serial;
-        entered.stack.push((serial, handle.clone()));
+        entered.stack.push((serial, Process::current(), handle.clone()));
         entered.publish_top();
         serial
     });
     EnterGuard { _entry: Entry { serial: serial.ok() }, handle: PhantomData }
 }
 
+/// Has a fork empty [`TOP`] in the child, which spares each spawn a check.
+fn leave_at_fork() {
+    extern "C" fn leave() {
+        // Nothing may be freed here: the fork may be that of a command, in a program with threads.
+        mem::forget(TOP.with(|top| top.take()));
+    }
+    // Relaxed: it guards no data. Threads that race here may each add the hook, which is harmless.
+    static IS_HOOKED: AtomicBool = AtomicBool::new(false);
+    if !IS_HOOKED.load(Relaxed) {
+        process::in_child_of_fork(leave);
+        IS_HOOKED.store(true, Relaxed);
+    }
+}
+
+/// Tells one call of `block_on` or `enter` from every other.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct EntryId(ThreadId, u64);
+
+/// The innermost such call on this thread.
+pub(crate) fn entry_id() -> Option<EntryId> {
+    let serial = ENTERED.try_with(|entered| Some(entered.borrow().top()?.0)).ok()??;
+    Some(EntryId(thread::current().id(), serial))
+}
+
 impl Drop for Entry {
     fn drop(&mut self) {
         let _ = ENTERED.try_with(|entered| {
             let mut entered = entered.borrow_mut();
-            entered.stack.retain(|(serial, _)| Some(*serial) != self.serial);
+            entered.stack.retain(|(serial, ..)| Some(*serial) != self.serial);
             entered.publish_top();
         });
     }

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::mem;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use super::Handle;
 use super::env::DebugSwitches;
 use crate::base::contain;
+use crate::base::process::Process;
 use crate::g::{Id, Line, Site};
 use crate::sched::{BlockingReport, BlockingWatch, Role};
 
@@ -30,8 +32,18 @@ enum Event {
 
 /// The reporter's inbox. The thread ends when this and sysmon's copy are gone.
 pub(super) struct Inbox {
-    _sender: SyncSender<Event>,
-    _sigquit: Option<crate::sys::QuitListener>,
+    sender: SyncSender<Event>,
+    sigquit: Option<crate::sys::QuitListener>,
+    process: Process,
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        if self.process.is_ancestor() {
+            // The threads are the parent's: one cannot be joined, and the other may hold a lock.
+            mem::forget((self.sigquit.take(), self.sender.clone()));
+        }
+    }
 }
 
 struct Reporter {
@@ -68,7 +80,8 @@ pub(super) fn start(
     });
     let on_quit = sender.clone();
     let listen = || crate::sys::QuitListener::new(move || drop(on_quit.try_send(Event::Quit)));
-    let inbox = Inbox { _sender: sender, _sigquit: switches.sigquit.then(listen).transpose()? };
+    let sigquit = switches.sigquit.then(listen).transpose()?;
+    let inbox = Inbox { sender, sigquit, process: Process::current() };
 
     let reporter = Reporter { handle: handle.clone(), switches, callback, printed: HashMap::new() };
     handle.sched().threads.spawn(Role::Reporter, move || reporter.run(&events))?;

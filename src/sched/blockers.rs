@@ -83,7 +83,7 @@ impl Blockers {
             was_reported: false,
         });
         episode.last_seen = now;
-        episode.sleepiness += if activity == Activity::Asleep { 1 } else { -1 };
+        episode.sleepiness += if activity == Activity::Computing { -1 } else { 1 };
     }
 
     /// Reports the polls that were not seen at `now`, and tells whether any others remain.

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use super::children::{CHILDREN_RECHECK, has_children};
 use super::p::OwnedP;
 use crate::base::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, fence};
 
@@ -67,21 +68,28 @@ pub(super) enum Mail {
 /// Where a sleeping M is told what to do.
 #[derive(Default)]
 pub(super) struct Mailbox {
-    mail: Mutex<Option<Mail>>,
+    contents: Mutex<Contents>,
     arrived: Condvar,
+}
+
+#[derive(Default)]
+struct Contents {
+    mail: Option<Mail>,
+    /// The M's wait is to end as if its time had run out.
+    is_timed_out: bool,
 }
 
 impl Mailbox {
     pub(super) fn has_mail(&self) -> bool {
-        self.mail.lock().is_some()
+        self.contents.lock().mail.is_some()
     }
 
     pub(super) fn take(&self) -> Option<Mail> {
-        self.mail.lock().take()
+        self.contents.lock().mail.take()
     }
 
     pub(super) fn put(&self, mail: Mail) {
-        *self.mail.lock() = Some(mail);
+        *self.contents.lock() = Contents { mail: Some(mail), is_timed_out: false };
     }
 
     fn dismiss(&self) {
@@ -89,12 +97,17 @@ impl Mailbox {
         self.arrived.notify_one();
     }
 
+    fn time_out(&self) {
+        self.contents.lock().is_timed_out = true;
+        self.arrived.notify_one();
+    }
+
     fn wait(&self, timeout: Option<Duration>) -> Option<Mail> {
-        let (mut mail, mut timed_out) = (self.mail.lock(), false);
-        while mail.is_none() && !timed_out {
-            (mail, timed_out) = self.arrived.wait(mail, timeout);
+        let (mut contents, mut timed_out) = (self.contents.lock(), false);
+        while contents.mail.is_none() && !contents.is_timed_out && !timed_out {
+            (contents, timed_out) = self.arrived.wait(contents, timeout);
         }
-        mail.take()
+        std::mem::take(&mut *contents).mail
     }
 }
 
@@ -250,11 +263,8 @@ impl Idle {
         unowned.into_iter().for_each(|p| self.put_p(&mut lists, p));
 
         // They went to sleep without a timeout, when they were not spares.
-        while lists.ms > wanted
-            && let Some(m) = lists.parked.pop()
-        {
-            lists.ms -= 1;
-            m.dismiss();
+        if lists.ms > wanted {
+            lists.parked.iter().for_each(|m| m.time_out());
         }
         self.rouse_sysmon(&mut lists);
         previous
@@ -339,7 +349,8 @@ impl Idle {
         self.look_again(false, || needs_poller || has_work())
     }
 
-    /// Sleeps on `m`. A spare that stays idle for `keep_alive` is told to exit.
+    /// Sleeps on `m`. A spare that stays idle for `keep_alive` is told to exit, once it has no
+    /// children.
     pub(super) fn park(&self, m: &Arc<Mailbox>, mut keep_alive: Option<Duration>) -> Mail {
         loop {
             if let Some(mail) = m.wait(keep_alive.take()) {
@@ -349,6 +360,10 @@ impl Idle {
             if lists.ms > self.wanted_ps()
                 && let Some(place) = lists.parked.iter().position(|other| Arc::ptr_eq(other, m))
             {
+                if has_children() {
+                    keep_alive = Some(CHILDREN_RECHECK);
+                    continue;
+                }
                 lists.parked.remove(place);
                 lists.ms -= 1;
                 return Mail::Exit;

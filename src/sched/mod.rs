@@ -4,6 +4,7 @@
 //! (stealing) and [`idle`] (sleeping and waking).
 
 mod blockers;
+mod children;
 mod global;
 mod idle;
 mod m;
@@ -23,6 +24,8 @@ mod sysmon;
 mod table;
 mod threads;
 mod timesheet;
+#[cfg(unix)]
+pub(crate) mod watch;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
@@ -39,6 +42,9 @@ use crossbeam_utils::CachePadded;
 
 pub use blockers::BlockingReport;
 pub(crate) use blockers::BlockingWatch;
+pub(crate) use children::{CHILDREN_RECHECK, has_children};
+#[cfg(unix)]
+pub(crate) use children::{ParentThread, fork};
 pub use metrics::{Metrics, worker_index};
 pub(crate) use seat::block_in_place;
 pub(crate) use solo::{DEADLOCK_PATIENCE, Driver, nested_runs};
@@ -47,6 +53,7 @@ pub(crate) use threads::{Role, ThreadOptions, Threads};
 pub use timesheet::Usage;
 
 use crate::base::clock::{NEVER, Nanos};
+use crate::base::process::Process;
 use crate::base::random;
 use crate::base::sync::{AtomicBool, MODEL, fence};
 use crate::g::{Heap, Id, Runnable, Schedule};
@@ -70,6 +77,7 @@ pub(crate) struct Sched {
     /// How long a spare thread stays idle before it retires.
     pub(crate) keep_alive: Duration,
     this: Weak<Self>,
+    process: Process,
     ps: Table,
     global: GlobalQueue,
     idle: Idle,
@@ -125,6 +133,7 @@ impl Sched {
             threads: Arc::default(),
             keep_alive,
             this: this.clone(),
+            process: Process::current(),
             ps: Table::with_capacity(if solo.is_some() || MODEL { procs + 1 } else { MAX_PROCS }),
             global: GlobalQueue::default(),
             idle: Idle::new(procs),
@@ -158,6 +167,8 @@ impl Sched {
         Unstarted(ps): Unstarted,
         watch: Option<BlockingWatch>,
     ) -> io::Result<()> {
+        #[cfg(unix)]
+        self.threads.keep_until_closed(watch::Watching::begin(self));
         if self.is_solo() {
             return Ok(());
         }
@@ -215,6 +226,11 @@ impl Sched {
     #[inline]
     pub(crate) fn is_closed(&self) -> bool {
         self.closed.load(Relaxed)
+    }
+
+    /// Whether it was made before a fork, in the parent. Its tasks and its poller are the parent's.
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.process.is_ancestor()
     }
 
     /// Queues a new G. `false` if the runtime is closed, and the caller has to cancel it.

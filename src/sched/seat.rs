@@ -70,10 +70,10 @@ impl Seat {
         self.with_p(g, |p, g| p.push_next(g, &sched.global))
     }
 
-    /// `None` if there is nothing to give up: outside a poll, or inside an outer call.
+    /// `None` if there is nothing to give up: outside a poll, inside an outer call, or after a fork.
     fn give_up_p(&self) -> Option<()> {
         let sched = self.sched.borrow();
-        let sched = sched.as_ref().filter(|_| !self.is_blocking.get())?;
+        let sched = sched.as_ref().filter(|s| !self.is_blocking.get() && !s.is_inherited())?;
         if let Some(p) = self.lent.take() {
             let loan = p.loan();
             let p = p.reclaim().ok();

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::children::is_forking;
 use super::p::{LoanId, OwnedP, P, Sighting};
 use crate::base::sync::Mutex;
 use crate::g::{Id, Label};
@@ -20,11 +21,19 @@ const LEAST_COMPUTING_CAP: usize = 8;
 pub(super) enum Activity {
     Asleep,
     Computing,
+    /// Asleep until a child is loaded. For the caps it is computing, for the reason in `children`.
+    Forking,
 }
 
 impl Activity {
     pub(super) fn of(thread: ThreadProbe) -> Self {
-        if thread.is_asleep() { Self::Asleep } else { Self::Computing }
+        // Asked on both sides, since a fork may begin or end while the kernel is asked.
+        let was_forking = is_forking(thread);
+        match thread.is_asleep() {
+            false => Self::Computing,
+            true if was_forking || is_forking(thread) => Self::Forking,
+            true => Self::Asleep,
+        }
     }
 }
 
@@ -65,11 +74,11 @@ impl Strays {
     ) -> Option<OwnedP> {
         // The lock is held across the retake, so that the old M finds its entry to remove.
         let mut list = self.list.lock();
-        let (mut retaken, mut computing) = (0, usize::from(activity == Activity::Computing));
+        let (mut retaken, mut computing) = (0, usize::from(activity != Activity::Asleep));
         for stray in list.iter() {
             if let Cause::Retaken(_, activity) = stray.cause {
                 retaken += 1;
-                computing += usize::from(activity == Activity::Computing);
+                computing += usize::from(activity != Activity::Asleep);
             }
         }
         if retaken >= self.max_retaken || computing > (2 * procs).max(LEAST_COMPUTING_CAP) {
@@ -133,7 +142,7 @@ impl Strays {
     pub(super) fn is_in_syscall(&self, id: Id) -> bool {
         self.list.lock().iter().any(|stray| {
             stray.running.is_some_and(|g| g.id == id)
-                && matches!(stray.cause, Cause::Declared | Cause::Retaken(_, Activity::Asleep))
+                && !matches!(stray.cause, Cause::Retaken(_, Activity::Computing))
         })
     }
 }

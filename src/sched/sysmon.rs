@@ -22,6 +22,10 @@ use crate::trace::{self, What};
 /// How long a G may compute before its P is retaken. Go's time slice.
 const SLICE: Nanos = 10_000_000;
 
+/// The same for a G that forks a child. It is longer, since the M that takes over may fork too,
+/// and then has to stay.
+const FORK_SLICE: Nanos = 100_000_000;
+
 struct Sysmon<'s> {
     sched: &'s Sched,
     /// For each P, the last loan seen and when it was first seen.
@@ -113,8 +117,9 @@ impl Sysmon<'_> {
         if let Some(blockers) = &mut self.blockers {
             blockers.see(sighting, activity, since, now);
         }
-        let is_overdue = now - since >= SLICE;
-        if activity == Activity::Computing && !(is_overdue && self.is_p_wanted(p)) {
+        let is_overdue =
+            now - since >= if activity == Activity::Forking { FORK_SLICE } else { SLICE };
+        if activity != Activity::Asleep && !(is_overdue && self.is_p_wanted(p)) {
             return Finding::Busy;
         }
         sched.strays.probe_some(&mut self.probe_cursor);
@@ -128,7 +133,7 @@ impl Sysmon<'_> {
         sched.records.count_retake(sighting.running.map(|g| g.site));
         if trace::is_on() {
             let task = sighting.running.map(Label::for_timeline);
-            let retake = What::Retake { task, slept: activity == Activity::Asleep };
+            let retake = What::Retake { task, slept: activity != Activity::Computing };
             trace::mark(sched.on_timeline(p.shared().index), retake);
         }
         sched.hand_off(p);

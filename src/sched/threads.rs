@@ -83,6 +83,7 @@ struct State {
     setup: Option<Arc<Setup>>,
     /// The same, for as long as a running thread has it.
     lingering: Weak<Setup>,
+    kept: Option<Box<dyn Send>>,
     running: Slab<JoinHandle<()>>,
     /// Running threads that shutdown does not wait for.
     excused: usize,
@@ -113,8 +114,16 @@ impl Threads {
 
     /// From now on only these threads may start another, which shutdown then waits for too.
     pub(crate) fn close(&self) {
-        let setup = self.state.lock().setup.take();
-        drop(setup);
+        let mut state = self.state.lock();
+        let ended = (state.setup.take(), state.kept.take());
+        drop(state);
+        drop(ended);
+    }
+
+    /// Drops `value` in [`close`](Self::close), which is the last step of every shutdown.
+    #[cfg(unix)]
+    pub(super) fn keep_until_closed(&self, value: impl Send + 'static) {
+        self.state.lock().kept = Some(Box::new(value));
     }
 
     /// Whether the caller may start a thread.

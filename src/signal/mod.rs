@@ -4,6 +4,10 @@
 //! or executor, and goes on working when the runtime it was made in is gone. Delivery needs no P,
 //! so the future given to `block_on` hears a signal even while every task is stuck.
 //!
+//! On Unix every runtime's poller delivers signals, so they take no thread. One is started only for
+//! a listener that waits outside `block_on` while no runtime has threads of its own. After a `fork`
+//! each process hears its own signals, with new listeners or inherited ones.
+//!
 //! The first listener replaces the signal's default action, and dropping it does not bring that
 //! back, because a `select!` loop drops one on each turn. On Unix, `unix::restore_default` does.
 //!
@@ -29,16 +33,17 @@ use std::future::poll_fn;
 use std::io;
 
 use crate::g::wait::located;
+use line::Since;
 
 /// Waits for Ctrl-C, which on Unix is `SIGINT`. It starts to listen when it is first polled.
 ///
-/// It is cancel-safe if the next call follows within 50 ms and nothing else listens for Ctrl-C. To
-/// miss none in any case, keep one future, or a `unix::Signal`, across turns.
+/// A loop may call it on each turn. A Ctrl-C that comes between two turns, and that nobody else
+/// listens for, is kept for 50 ms, or for as long as the turn blocks a one-thread runtime. To miss
+/// none in any case, keep one future, or a `unix::Signal`, across turns.
 #[track_caller]
 pub fn ctrl_c() -> impl Future<Output = io::Result<()>> {
     located(async move {
-        let mut listener = os::listen(os::INTERRUPT)?;
-        poll_fn(|cx| listener.poll(cx)).await;
-        Ok(())
+        let mut listener = os::Listener::new(os::INTERRUPT, Since::LastTurn)?;
+        poll_fn(|cx| listener.poll(cx)).await
     })
 }

@@ -7,15 +7,20 @@ use std::time::Duration;
 
 use loom::thread;
 
-use super::line::{KEPT_FOR, Line};
+use super::line::{Arrivals, KEPT_FOR, Line, Since};
 use crate::base::models::Flag;
 use crate::base::{clock, wake_all};
 
-/// The handler's part, and then that of the thread which it rings.
-fn raise(line: &Arc<Line>) -> thread::JoinHandle<()> {
+fn line() -> (Arc<Arrivals>, Arc<Line>) {
+    let arrivals = Arrivals::new();
+    (Arc::clone(&arrivals), Line::new(arrivals))
+}
+
+/// The handler's part, and then that of a poller which it rings.
+fn raise(arrivals: Arc<Arrivals>, line: &Arc<Line>) -> thread::JoinHandle<()> {
     let line = Arc::clone(line);
     thread::spawn(move || {
-        line.count();
+        arrivals.add(std::process::id());
         let mut woken = Vec::new();
         line.take_wakers(&mut woken);
         wake_all(&mut woken);
@@ -25,9 +30,9 @@ fn raise(line: &Arc<Line>) -> thread::JoinHandle<()> {
 #[test]
 fn a_listener_hears_a_signal_or_is_woken_by_it() {
     loom::model(|| {
-        let line = Line::new();
-        let mut listener = line.listen();
-        let raising = raise(&line);
+        let (arrivals, line) = line();
+        let mut listener = line.listen(Since::Now);
+        let raising = raise(arrivals, &line);
         let (flag, waker) = Flag::with_waker();
         let mut hears = || listener.poll(&mut Context::from_waker(&waker)).is_ready();
         let has_heard = hears();
@@ -42,10 +47,10 @@ fn a_signal_that_comes_as_a_listener_is_made_is_not_taken_for_an_old_one() {
     let long_ago = clock::now();
     std::thread::sleep(Duration::from_nanos(KEPT_FOR));
     loom::model(move || {
-        let (line, started) = (Line::new(), clock::now());
-        line.last_arrival.store(long_ago, Relaxed);
-        let raising = raise(&line);
-        let mut listener = line.listen();
+        let ((arrivals, line), started) = (line(), clock::now());
+        arrivals.latest.store(long_ago, Relaxed);
+        let raising = raise(arrivals, &line);
+        let mut listener = line.listen(Since::LastTurn);
         raising.join().unwrap();
         let has_heard = listener.poll(&mut Context::from_waker(Waker::noop())).is_ready();
         // The clock is real, so on a slow machine the signal may really have grown old.

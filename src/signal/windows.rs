@@ -1,10 +1,11 @@
 //! Windows: Ctrl-C as the C runtime's `SIGINT`, whose handler gets a thread of its own.
 
 use std::ffi::c_int;
-use std::io;
 use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll};
+use std::{io, process};
 
-use super::line::{Line, Listener};
+use super::line::{self, Arrivals, Line, Since};
 use crate::base::sync::Mutex;
 use crate::base::wake_all;
 
@@ -12,22 +13,32 @@ pub(super) const INTERRUPT: c_int = 2;
 
 static LINE: LazyLock<Mutex<Option<Arc<Line>>>> = LazyLock::new(Mutex::default);
 
-/// `number` is always [`INTERRUPT`].
-pub(super) fn listen(number: c_int) -> io::Result<Listener> {
-    let mut installed = LINE.lock();
-    if let Some(line) = &*installed {
-        return Ok(line.listen());
+pub(super) struct Listener(line::Listener);
+
+impl Listener {
+    /// `number` is always [`INTERRUPT`].
+    pub(super) fn new(number: c_int, since: Since) -> io::Result<Self> {
+        let mut installed = LINE.lock();
+        if let Some(line) = &*installed {
+            return Ok(Self(line.listen(since)));
+        }
+        let arrivals = Arrivals::new();
+        let line = Line::new(Arc::clone(&arrivals));
+        let (listener, its_line) = (line.listen(since), Arc::clone(&line));
+        let handler = move || {
+            arrivals.add(process::id());
+            let mut woken = Vec::new();
+            its_line.take_wakers(&mut woken);
+            wake_all(&mut woken);
+        };
+        // SAFETY: Ctrl-C interrupts no thread here, so the handler may lock and allocate. It does
+        // not unwind.
+        unsafe { signal_hook_registry::register(number, handler) }?;
+        *installed = Some(line);
+        Ok(Self(listener))
     }
-    let line = Line::new();
-    let counted = Arc::clone(&line);
-    let handler = move || {
-        counted.count();
-        let mut woken = Vec::new();
-        counted.take_wakers(&mut woken);
-        wake_all(&mut woken);
-    };
-    // SAFETY: Ctrl-C interrupts no thread here, so the handler may lock and allocate. It does not
-    // unwind.
-    unsafe { signal_hook_registry::register(number, handler) }?;
-    Ok(installed.insert(line).listen())
+
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.poll(cx).map(Ok)
+    }
 }

@@ -88,6 +88,9 @@ pub(crate) struct Slice(Arc<Lane>);
 impl Drop for Slice {
     #[cold]
     fn drop(&mut self) {
+        if self.0.recording.is_inherited() {
+            return;
+        }
         let mut state = lock(&self.0.state);
         let open = state.open.pop().expect("each slice has its entry");
         self.0.push(&mut state, Event { end: clock::now(), ..open });

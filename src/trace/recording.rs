@@ -10,6 +10,8 @@ use super::IS_ON;
 use super::event::{Event, Proc, Track};
 use super::lane::Lane;
 use crate::base::clock::{self, Nanos};
+use crate::base::process::Process;
+use crate::sys::PerProcess;
 
 /// Events that a lane gets room for at once, so that it seldom touches the shared count.
 const CHUNK: usize = 128;
@@ -20,15 +22,15 @@ const MOST_CHUNKS: usize = 2048;
 /// Viewers sort tracks by number, and the Ps belong on top.
 const FIRST_THREAD_TRACK: Track = 5000;
 
-static CURRENT: Mutex<Option<Arc<Recording>>> = Mutex::new(None);
+static CURRENT: PerProcess<Mutex<Option<Arc<Recording>>>> = PerProcess::new();
 
 /// These locks are `std`'s even in a loom model, since some are in statics.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[derive(Default)]
 pub(super) struct Recording {
+    process: Process,
     pub(super) started: Nanos,
     is_over: AtomicBool,
     chunks: AtomicUsize,
@@ -64,27 +66,46 @@ pub(super) struct Harvest {
 impl Recording {
     /// Becomes the one that threads record to.
     pub(super) fn begin() -> Arc<Self> {
-        let recording = Arc::new(Self { started: clock::now(), ..Self::default() });
-        *lock(&CURRENT) = Some(Arc::clone(&recording));
+        let recording = Arc::new(Self {
+            process: Process::current(),
+            started: clock::now(),
+            is_over: AtomicBool::new(false),
+            chunks: AtomicUsize::new(0),
+            dropped: AtomicU64::new(0),
+            lanes: Mutex::default(),
+            tracks: Mutex::default(),
+        });
+        *lock(CURRENT.get()) = Some(Arc::clone(&recording));
         IS_ON.store(true, Relaxed);
         recording
     }
 
     pub(super) fn current() -> Option<Arc<Self>> {
-        lock(&CURRENT).clone()
+        let current = lock(CURRENT.get());
+        if current.is_none() {
+            // The child of a fork has inherited the flag, but not the recording.
+            IS_ON.store(false, Relaxed);
+        }
+        current.clone()
     }
 
     /// Also lets go of the lanes, each of which holds the recording.
     pub(super) fn end(&self) {
         IS_ON.store(false, Relaxed);
-        *lock(&CURRENT) = None;
+        *lock(CURRENT.get()) = None;
         self.is_over.store(true, Relaxed);
         lock(&self.lanes).clear();
     }
 
+    /// Whether it is the parent's, in the child of a fork. Its locks may be held for good.
+    #[inline]
+    pub(super) fn is_inherited(&self) -> bool {
+        self.process.is_ancestor()
+    }
+
     #[inline]
     pub(super) fn is_over(&self) -> bool {
-        self.is_over.load(Relaxed)
+        self.is_over.load(Relaxed) || self.is_inherited()
     }
 
     pub(super) fn add_lane(&self, lane: &Arc<Lane>) {

@@ -8,11 +8,11 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::{fmt, process};
+use std::{fmt, mem, process};
 
 use super::output::{self, Output, TraceSummary};
 use super::recording::{Recording, lock};
-use crate::sys;
+use crate::sys::{self, PerProcess};
 
 /// The most that a killed process loses.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
@@ -22,10 +22,11 @@ const DEFAULT_LIMIT: u64 = 256 << 20;
 
 const LEAST_LIMIT: u64 = 4096;
 
-static SESSION: Mutex<Option<Session>> = Mutex::new(None);
+/// The child of a fork starts with none, or it would write into its parent's file.
+static SESSION: PerProcess<Mutex<Option<Session>>> = PerProcess::new();
 
 /// The tracer of `GPM_TRACE`, and the path that it was asked for.
-static UNTIL_EXIT: Mutex<Option<(PathBuf, Tracer)>> = Mutex::new(None);
+static UNTIL_EXIT: PerProcess<Mutex<Option<(PathBuf, Tracer)>>> = PerProcess::new();
 
 /// The process that has asked to finish its timeline at exit. A forked copy must not.
 static EXIT_HOOK_OWNER: AtomicU32 = AtomicU32::new(0);
@@ -96,7 +97,7 @@ impl Tracer {
             let message = format!("a limit of {max_bytes} bytes: must be at least {LEAST_LIMIT}");
             return Err(io::Error::new(ErrorKind::InvalidInput, message));
         }
-        let mut session = lock(&SESSION);
+        let mut session = lock(SESSION.get());
         if let Some(Session { path, .. }) = &*session {
             let message = format!("this process already records a timeline, to {path:?}");
             return Err(io::Error::new(ErrorKind::ResourceBusy, message));
@@ -133,10 +134,14 @@ impl Tracer {
 
     fn finish(&mut self) -> Option<io::Result<TraceSummary>> {
         let (stop, thread) = self.writer.take()?;
+        if self.recording.is_inherited() {
+            mem::forget((stop, thread));
+            return Some(Err(io::Error::other("the timeline is that of the parent process")));
+        }
         drop(stop);
         // It runs no user code.
         let _ = thread.join();
-        let mut current = lock(&SESSION);
+        let mut current = lock(SESSION.get());
         let mut session = current.take()?;
         session.flush();
         self.recording.end();
@@ -160,12 +165,12 @@ impl fmt::Debug for Tracer {
 
 /// Brings the file up to date, if there is one.
 pub(crate) fn flush() {
-    lock(&SESSION).iter_mut().for_each(Session::flush);
+    lock(SESSION.get()).iter_mut().for_each(Session::flush);
 }
 
 /// Records for the rest of the process's life, so that a later runtime adds to the same file.
 pub(crate) fn record_until_exit(path: &Path) -> io::Result<()> {
-    let mut current = lock(&UNTIL_EXIT);
+    let mut current = lock(UNTIL_EXIT.get());
     if current.as_ref().is_some_and(|(own, _)| own == path) {
         return Ok(());
     }
@@ -186,7 +191,7 @@ pub(crate) fn record_until_exit(path: &Path) -> io::Result<()> {
 /// Taking the session also keeps the exit from cutting a write short.
 extern "C" fn finish_at_exit() {
     if EXIT_HOOK_OWNER.load(Relaxed) == process::id() {
-        lock(&SESSION).take().iter_mut().for_each(Session::flush);
+        lock(SESSION.get()).take().iter_mut().for_each(Session::flush);
     }
 }
 

@@ -11,6 +11,19 @@ pub use tokio_test::{assert_pending, assert_ready, task};
 
 use std::fs;
 
+pub fn one_thread() -> gpm::runtime::Runtime {
+    gpm::runtime::Builder::current_thread().build().unwrap()
+}
+
+/// As `wait_until`, for what a one-thread runtime has to bring about meanwhile.
+pub async fn yield_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < DEADLINE, "gave up waiting until {what}");
+        gpm::time::sleep(ms(1)).await;
+    }
+}
+
 pub fn sh(script: &str) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", script]);

@@ -18,7 +18,7 @@ const CHILDREN: usize = 200;
 #[test]
 fn children_take_no_thread_each() {
     isolated(|| {
-        // `spawn` blocks briefly, so a burst of them gets Ps retaken. Those Ms must be free to go.
+        // `spawn` blocks briefly, and an M that takes over meanwhile stays for its own children.
         builder(2).thread_keep_alive(ms(1)).build().unwrap().block_on(async {
             let (input, hold) = io::pipe().unwrap();
             let started = Counter::default();
@@ -32,7 +32,7 @@ fn children_take_no_thread_each() {
             };
             let tasks: Vec<_> = (0..CHILDREN).map(start).collect();
             started.wait_for(CHILDREN);
-            wait_until("few threads are left", || thread_count() < 16);
+            wait_until("few threads are left", || thread_count() < 20);
             drop(hold);
             for task in tasks {
                 assert!(task.await.unwrap().unwrap().success());
@@ -62,16 +62,13 @@ fn nothing_wakes_while_children_run_and_listeners_wait() {
 }
 
 #[test]
-fn the_last_child_takes_the_helper_threads_and_descriptors_with_it() {
+fn the_last_child_takes_the_standby_thread_and_descriptors_with_it() {
     isolated(|| {
         let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
         let before = (thread_count(), descriptors());
-        runtime(1).block_on(async {
-            let (_, _hold) = held(&mut cat());
-            wait_until("the reaper runs", || threads_named("gpm-orphans") == 1);
-            sh("echo").output().await.unwrap();
-            assert_eq!(threads_named("gpm-fork"), 1);
-        });
+        let hold = runtime(1).block_on(async { held(&mut cat()).1 });
+        wait_until("a thread watches the orphan", || threads_named("gpm-standby") == 1);
+        drop(hold);
         wait_until("all are gone", || (thread_count(), descriptors()) == before);
     });
 }

@@ -10,8 +10,11 @@ mod common;
 
 mod command;
 mod costs;
+mod fork;
 mod parent;
 mod pipes;
+mod pollers;
 mod reaping;
 mod restore;
+mod sandbox;
 mod signals;

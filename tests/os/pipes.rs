@@ -21,6 +21,33 @@ fn a_large_payload_goes_through_a_child_and_back() {
 }
 
 #[test]
+fn a_dropped_write_has_accepted_nothing() {
+    run(1, async || {
+        let (child, mut stdin) = held(&mut cat());
+        stdin.write_all(b"start").await.unwrap();
+        let mut accepted = b"start".to_vec();
+        // Nobody reads the output yet, so the pipes fill up.
+        let mut dropped = 0;
+        for round in 0.. {
+            let bytes = [round as u8; 5000];
+            match futures::FutureExt::now_or_never(stdin.write(&bytes)) {
+                Some(count) => accepted.extend(&bytes[..count.unwrap()]),
+                None if dropped == 100 => break,
+                None => dropped += 1,
+            }
+            gpm::task::yield_now().await;
+        }
+        accepted.extend(b"end");
+        let finish = async {
+            stdin.write_all(b"end").await?;
+            stdin.close().await
+        };
+        let ((), output) = gpm::try_join!(finish, child.wait_with_output()).unwrap();
+        assert!(output.stdout == accepted);
+    });
+}
+
+#[test]
 fn output_reads_both_streams_at_once() {
     run(1, async || {
         let script = format!("head -c {LARGE} /dev/zero >&2; head -c {LARGE} /dev/zero");

@@ -6,10 +6,11 @@ use gpm::signal::ctrl_c;
 use gpm::task::Status;
 use std::time::Instant;
 
+const INT: SignalKind = SignalKind::interrupt();
 const USR1: SignalKind = SignalKind::user_defined1();
 const USR2: SignalKind = SignalKind::user_defined2();
 
-/// How long a signal that nobody has heard is kept.
+/// How long a Ctrl-C that nobody has heard is kept.
 const KEPT_FOR: std::time::Duration = ms(50);
 
 #[test]
@@ -150,28 +151,57 @@ fn a_signal_is_kept_for_the_next_turn_however_late_the_loop_is_polled() {
 }
 
 #[test]
-fn a_listener_that_was_not_waiting_passes_no_old_signal_on() {
+fn a_signal_during_a_turn_that_blocks_a_one_thread_runtime_is_heard_once() {
     isolated(|| {
-        let mut idle = signal(USR1).unwrap();
-        gpm::block_on(async { gpm::join!(idle.recv(), async { raise(USR1) }) });
-        raise(USR1);
-        std::thread::sleep(KEPT_FOR);
-        drop(idle);
-        assert!(signal(USR1).unwrap().recv().now_or_never().is_none());
+        let _other = signal(INT).unwrap();
+        one_thread().block_on(async {
+            assert!(ctrl_c().now_or_never().is_none());
+            raise(INT);
+            std::thread::sleep(KEPT_FOR);
+            assert!(ctrl_c().now_or_never().is_some());
+            assert!(ctrl_c().now_or_never().is_none());
+        });
     });
 }
 
 #[test]
-fn a_new_listener_does_not_hear_old_signals_or_those_of_others() {
+fn ctrl_c_does_not_hear_a_stale_signal() {
     isolated(|| {
-        drop(signal(USR1).unwrap());
-        raise(USR1);
+        let runtime = one_thread();
+        runtime.block_on(async {
+            assert!(ctrl_c().now_or_never().is_none());
+            raise(INT);
+            gpm::time::sleep(KEPT_FOR).await;
+            assert!(ctrl_c().now_or_never().is_none());
+        });
+        raise(INT);
         std::thread::sleep(KEPT_FOR);
-        let mut first = signal(USR1).unwrap();
+        runtime.block_on(async { assert!(ctrl_c().now_or_never().is_none()) });
+    });
+}
+
+#[test]
+fn a_listener_that_was_not_waiting_passes_no_old_signal_on() {
+    isolated(|| {
+        let mut idle = signal(INT).unwrap();
+        gpm::block_on(async { gpm::join!(idle.recv(), async { raise(INT) }) });
+        raise(INT);
+        std::thread::sleep(KEPT_FOR);
+        drop(idle);
+        assert!(ctrl_c().now_or_never().is_none());
+    });
+}
+
+#[test]
+fn a_new_listener_hears_only_what_comes_after_it() {
+    isolated(|| {
+        drop(signal(INT).unwrap());
+        raise(INT);
+        let mut first = signal(INT).unwrap();
         assert!(first.recv().now_or_never().is_none());
 
-        raise(USR1);
-        assert!(signal(USR1).unwrap().recv().now_or_never().is_none());
+        raise(INT);
+        assert!(signal(INT).unwrap().recv().now_or_never().is_none());
         assert!(first.recv().now_or_never().is_some());
     });
 }

@@ -36,8 +36,6 @@ impl Command {
 
     /// Runs `hook` in the child, between `fork` and `exec`. Its error is that of `spawn`.
     ///
-    /// It need not see the thread-locals of the thread that calls [`spawn`](Self::spawn).
-    ///
     /// # Safety
     ///
     /// As for [`CommandExt::pre_exec`]: the hook may do only what is async-signal-safe, so it must

@@ -2,7 +2,7 @@
 
 mod ext;
 mod orphans;
-#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
@@ -14,18 +14,19 @@ use super::polling;
 pub(super) use crate::net::unix::pipe::{Receiver, Sender};
 use crate::netpoll::{Interest, Ready, Registered};
 use crate::runtime::context;
+use crate::sched::{self, ParentThread};
 
 /// A descriptor that turns readable when a process ends. mio's pipe serves for any descriptor.
 type ExitSource = mio::unix::pipe::Receiver;
 
 pub(super) struct Process {
     pub(super) std: Child,
-    _parent: platform::Parent,
+    _parent: ParentThread,
 }
 
 impl Process {
     pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
-        platform::spawn(command).map(|(std, _parent)| Self { std, _parent })
+        sched::fork(command).map(|(std, _parent)| Self { std, _parent })
     }
 
     /// Each wait registers anew, so a child is tied to no runtime and holds no descriptor.
@@ -33,7 +34,7 @@ impl Process {
         if let Some(status) = self.std.try_wait()? {
             return Ok(status);
         }
-        let Some(exit) = self.exit_source().and_then(|source| {
+        let Some(exit) = self.exit_descriptor().map(ExitSource::from).and_then(|source| {
             let netpoll = context::current().sched().netpoll.clone();
             Registered::new(netpoll, source, Interest::READABLE, Ready::EMPTY).ok()
         }) else {
@@ -50,8 +51,8 @@ impl Process {
     }
 
     /// The process is not reaped yet, so its id is still its own.
-    fn exit_source(&self) -> Option<ExitSource> {
-        platform::exit_descriptor(&self.std).map(ExitSource::from)
+    fn exit_descriptor(&self) -> Option<OwnedFd> {
+        platform::exit_descriptor(&self.std)
     }
 }
 

@@ -1,68 +1,86 @@
-//! The process's signal handlers, and the thread that wakes listeners for them.
+//! The process's signal handlers.
 //!
-//! A handler may not lock or allocate, so it only counts the signal and writes a byte to a socket.
-//! One thread, started by the first listener, reads that socket and calls the wakers. A runtime's
-//! poller could do it, but runtimes come and go, and all of a runtime's Ps can be stuck.
+//! A handler may not lock or allocate, so it only counts the signal and rings the [`bell`]. Every
+//! runtime's poller watches that, and calls the listeners' wakers.
+//!
+//! A fork keeps the handlers, so what is known of them is kept too, and takes no lock that the fork
+//! could leave locked. The listeners and the bell start afresh.
+
+mod bell;
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::io::{self, Read};
-use std::os::unix::net::UnixStream;
-use std::sync::{Arc, LazyLock};
-use std::{mem, ptr, thread};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock, RwLock};
+use std::{io, mem, process, ptr};
 
-use super::line::{Line, Listener};
+use super::line::{self, Arrivals, Line, Since};
+pub(super) use super::unix::listener::Listener;
 use crate::base::sync::Mutex;
-use crate::base::wake_all;
+use crate::base::{refused, wake_all};
+use crate::runtime::context;
+use crate::sched::watch::{self, Checked, Needed};
+use crate::sys::PerProcess;
 
 pub(super) const INTERRUPT: c_int = libc::SIGINT;
 
-static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
+/// No system has a higher signal.
+const HIGHEST: usize = 128;
+
+/// By signal number. They change only under the lock of [`TABLE`].
+static HANDLERS: [Handler; HIGHEST + 1] = [const { Handler::new() }; HIGHEST + 1];
+
+static TABLE: PerProcess<Mutex<Table>> = PerProcess::new();
+
+/// Read-locked by each poller that is waking listeners.
+static WAKING: PerProcess<RwLock<()>> = PerProcess::new();
 
 #[derive(Default)]
 struct Table {
-    /// The handlers' end of the socket, once the thread runs.
-    bell: Option<Arc<UnixStream>>,
+    has_bell: bool,
     lines: BTreeMap<c_int, Arc<Line>>,
-    /// The handlers that `restore_default` took out. The registry installs its own only once.
-    displaced: BTreeMap<c_int, Action>,
 }
 
-pub(super) fn listen(number: c_int) -> io::Result<Listener> {
-    check(number)?;
-    let mut table = TABLE.lock();
-    let bell = table.bell()?;
-    // It exists before the handler does, so it misses nothing that the handler catches.
-    let line = table.lines.get(&number).cloned().unwrap_or_else(Line::new);
-    let listener = line.listen();
-
-    if let Some(handler) = table.displaced.remove(&number) {
-        Action::replace(number, Some(&handler))?;
+pub(super) fn listen(number: c_int, since: Since) -> io::Result<line::Listener> {
+    let mut table = TABLE.get().lock();
+    if !table.lines.contains_key(&number) {
+        check(number)?;
     }
-    if table.lines.contains_key(&number) {
-        return Ok(listener);
+    let bell = (!table.has_bell).then(bell::install).transpose()?;
+    table.has_bell = true;
+    let listener = table.listen(number, since);
+    drop(table);
+    if bell.is_some() {
+        watch::add(bell, Needed::WhileReliedOn, wake_listeners);
     }
-    let counted = Arc::clone(&line);
-    let handler = move || {
-        counted.count();
-        // If the socket is full, the thread has yet to read it and will see this count too.
-        let _ = rustix::io::write(&bell, &[0]);
-    };
-    // SAFETY: the handler uses only atomics, `clock_gettime` and `write`, which are
-    // async-signal-safe, and it does not panic.
-    unsafe { signal_hook_registry::register(number, handler) }?;
-    table.lines.insert(number, line);
-    Ok(listener)
+    listener
 }
 
 pub(super) fn restore_default(number: c_int) -> io::Result<()> {
     check(number)?;
-    let mut table = TABLE.lock();
+    let _table = TABLE.get().lock();
     let old = Action::replace(number, Some(&Action::default()))?;
     if old.is_handler() {
-        table.displaced.entry(number).or_insert(old);
+        let handler = &HANDLERS[number as usize];
+        handler.set_displaced(handler.take_displaced().unwrap_or(old));
     }
     Ok(())
+}
+
+fn wake_listeners() -> Checked {
+    let (mut woken, waking) = (Vec::new(), WAKING.get().read());
+    TABLE.get().lock().lines.values().for_each(|line| line.take_wakers(&mut woken));
+    wake_all(&mut woken);
+    drop(waking);
+    // Another poller may have taken this runtime's wakers, and not have called them yet. With
+    // nothing to run, a paused clock would jump past the signal.
+    if context::entered()
+        .is_some_and(|own| own.sched().virtual_clock().is_some_and(|c| c.is_paused()))
+    {
+        drop(WAKING.get().write());
+    }
+    Checked::KeepWatching
 }
 
 fn check(number: c_int) -> io::Result<()> {
@@ -70,7 +88,7 @@ fn check(number: c_int) -> io::Result<()> {
         "cannot be caught"
     } else if signal_hook_registry::FORBIDDEN.contains(&number) {
         "reports a fault that a program cannot continue from"
-    } else if number <= 0 || Action::replace(number, None).is_err() {
+    } else if !exists(number)? {
         "does not exist, or is reserved by the system"
     } else {
         return Ok(());
@@ -78,29 +96,73 @@ fn check(number: c_int) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::InvalidInput, format!("signal {number} {fault}")))
 }
 
-impl Table {
-    fn bell(&mut self) -> io::Result<Arc<UnixStream>> {
-        if let Some(bell) = &self.bell {
-            return Ok(Arc::clone(bell));
-        }
-        let (bell, rings) = UnixStream::pair()?;
-        bell.set_nonblocking(true)?;
-        thread::Builder::new().name("gpm-signal".into()).spawn(|| deliver(rings))?;
-        Ok(Arc::clone(self.bell.insert(Arc::new(bell))))
+fn exists(number: c_int) -> io::Result<bool> {
+    match Action::replace(number, None) {
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(false),
+        asked => asked.map(|_| (1..=HIGHEST as c_int).contains(&number)),
     }
 }
 
-fn deliver(mut rings: UnixStream) {
-    let mut woken = Vec::new();
-    loop {
-        match rings.read(&mut [0; 256]) {
-            Ok(1..) => {}
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            // Other code has closed the socket, and nothing more can come.
-            _ => return,
+impl Table {
+    fn listen(&mut self, number: c_int, since: Since) -> io::Result<line::Listener> {
+        let handler = &HANDLERS[number as usize];
+        let arrivals = handler.arrivals.get().cloned().unwrap_or_else(Arrivals::new);
+        let line = self.lines.get(&number).cloned();
+        let line = line.unwrap_or_else(|| Line::new(Arc::clone(&arrivals)));
+        // It exists before the handler does, so it misses nothing that the handler catches.
+        let listener = line.listen(since);
+        // An old listener does not undo `restore_default`, in a child any more than in its parent.
+        if !matches!(since, Since::Fork) {
+            handler.install(number, arrivals)?;
         }
-        TABLE.lock().lines.values().for_each(|line| line.take_wakers(&mut woken));
-        wake_all(&mut woken);
+        self.lines.insert(number, line);
+        Ok(listener)
+    }
+}
+
+struct Handler {
+    /// Set once the handler is registered.
+    arrivals: OnceLock<Arc<Arrivals>>,
+    /// A box of what `restore_default` took out, or null. The registry installs its own only once.
+    displaced: AtomicPtr<Action>,
+}
+
+impl Handler {
+    const fn new() -> Self {
+        Self { arrivals: OnceLock::new(), displaced: AtomicPtr::new(ptr::null_mut()) }
+    }
+
+    fn install(&self, number: c_int, arrivals: Arc<Arrivals>) -> io::Result<()> {
+        if let Some(displaced) = self.take_displaced() {
+            Action::replace(number, Some(&displaced))
+                .inspect_err(|_| self.set_displaced(displaced))?;
+        }
+        if self.arrivals.get().is_some() {
+            return Ok(());
+        }
+        let counted = Arc::clone(&arrivals);
+        let handler = move || {
+            let pid = process::id();
+            counted.add(pid);
+            bell::ring(pid);
+        };
+        // SAFETY: the handler uses only atomics, `getpid`, `clock_gettime`, `read` and `write`,
+        // which are async-signal-safe, and it does not panic.
+        unsafe { signal_hook_registry::register(number, handler) }
+            .map_err(|cause| refused("rt_sigaction", cause))?;
+        self.arrivals.get_or_init(|| arrivals);
+        Ok(())
+    }
+
+    fn set_displaced(&self, action: Action) {
+        // Release: pairs with the Acquire in `take_displaced`, which then reads the box.
+        self.displaced.store(Box::into_raw(Box::new(action)), Release);
+    }
+
+    fn take_displaced(&self) -> Option<Action> {
+        let taken = self.displaced.swap(ptr::null_mut(), Acquire);
+        // SAFETY: `set_displaced` made the box, and the swap has made the caller its only owner.
+        (!taken.is_null()).then(|| *unsafe { Box::from_raw(taken) })
     }
 }
 
@@ -125,7 +187,7 @@ impl Action {
         // installed for this signal before.
         match unsafe { libc::sigaction(number, new, &raw mut old.0) } {
             0 => Ok(old),
-            _ => Err(io::Error::last_os_error()),
+            _ => Err(refused("rt_sigaction", io::Error::last_os_error())),
         }
     }
 

@@ -11,28 +11,33 @@
 //! # std::io::Result::Ok(()) }).unwrap();
 //! ```
 
+pub(super) mod listener;
+
 use std::ffi::c_int;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::{fmt, io};
+use std::time::Duration;
+use std::{fmt, io, thread};
 
 use futures::Stream;
 
-use super::line::Listener;
+use super::line::Since;
 use super::os;
 use crate::g::wait::located;
+use listener::Listener;
+
+/// How long a poll sleeps before it asks to be repeated, when nothing else could wake its caller.
+const RETRY_AFTER: Duration = Duration::from_millis(1);
 
 /// Starts to listen for `kind`, which from now on does not take its default action.
 ///
 /// A handler that other code has installed is still called. It gives `InvalidInput` for a number
 /// that is no signal, and for `SIGKILL`, `SIGSTOP`, `SIGILL`, `SIGFPE` and `SIGSEGV`.
 ///
-/// The listener hears what comes after this call. If it is the only one, it also hears a signal
-/// that no other did, if that came, or its waiting listener was dropped, in the last 50 ms. So none
-/// is lost when one listener replaces another.
+/// The listener hears only what comes after this call.
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
-    Ok(Signal { kind, listener: os::listen(kind.0)? })
+    Ok(Signal { kind, listener: Listener::new(kind.0, Since::Now)? })
 }
 
 /// Gives `kind` its default action again, which for most signals ends the process.
@@ -72,7 +77,15 @@ impl Signal {
 
     /// Polls for the next signal. Only the latest caller is woken.
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        self.listener.poll(cx).map(Some)
+        match self.listener.poll(cx) {
+            // The OS refuses a thread or a descriptor. The handler still counts, so none is lost.
+            Poll::Ready(Err(_)) => {
+                thread::sleep(RETRY_AFTER);
+                cx.waker().wake_by_ref();
+                Poll::Pending
+            }
+            polled => polled.map(Result::ok),
+        }
     }
 }
 

@@ -91,7 +91,7 @@ impl Command {
         self
     }
 
-    /// Starts the child. [`gpm::process::Command::spawn`] tells which thread forks it.
+    /// Starts the child, from the calling thread.
     pub fn spawn(&mut self) -> io::Result<Child> {
         self.0.spawn().map(Child::new)
     }

@@ -1,14 +1,9 @@
-//! Linux: a pidfd tells of a child's end, and it matters which thread forks.
-
-mod forker;
-mod heritage;
+//! Linux: a pidfd tells of a child's end.
 
 use std::os::fd::OwnedFd;
 use std::process::Child;
 
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
-
-pub(super) use forker::{Parent, spawn};
 
 /// `None` before Linux 5.3, in a sandbox that forbids it, and at the descriptor limit.
 pub(super) fn exit_descriptor(child: &Child) -> Option<OwnedFd> {
