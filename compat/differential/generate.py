@@ -160,9 +160,14 @@ class Generator:
 
     def timer(self, times: list[int], pauses: list[str]) -> Line:
         name = self.pick("sleep", "advance", "reset", "timeout", "race", "many", "interval")
-        missed = name == "interval" and self.pick("", "delay", "skip")
-        ms, other_ms = self.pick(*times), self.pick(*times)
-        return line(name, ms=ms, other_ms=other_ms, missed=missed, **self.polling(pauses))
+        return line(
+            name,
+            ms=self.pick(*times),
+            other_ms=self.pick(*times),
+            missed=name == "interval" and self.pick("", "delay", "skip"),
+            armed=name == "reset" and self.maybe(0.7),
+            **self.polling(pauses),
+        )
 
     def timers(self) -> Line:
         return line("timers", self.actors("user", 4, lambda: self.timer([0, 1, 3], PAUSES), 4))

@@ -18,7 +18,7 @@ use std::task::Poll;
 use std::time::Duration;
 use std::{mem, thread};
 
-use futures::FutureExt;
+use futures::{FutureExt, poll};
 
 use crate::program::Line;
 
@@ -43,7 +43,7 @@ pub async fn pause(how: &str) {
 pub async fn poll_then_drop<F: Future>(step: Line, future: F) -> Option<F::Output> {
     let mut future = pin!(future);
     for _ in 0..step.count("polls") {
-        if let Poll::Ready(output) = poll_fn(|cx| Poll::Ready(future.as_mut().poll(cx))).await {
+        if let Poll::Ready(output) = poll!(&mut future) {
             return Some(output);
         }
         pause(step.word("wait")).await;

@@ -7,10 +7,12 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures::future::join_all;
+use futures::poll;
 use tokio::runtime::Builder;
+use tokio::task::unconstrained;
 use tokio::time::{self, Instant, MissedTickBehavior, sleep, sleep_until, timeout, timeout_at};
 
-use crate::cancel::{poll_then_drop, retry};
+use crate::cancel::{pause, retry};
 use crate::outcome::note;
 use crate::program::Line;
 use crate::stage::{self, Actor, Stage};
@@ -51,11 +53,13 @@ async fn take(scene: Line, step: Line) -> Instant {
         "sleep" | "advance" => retry!(step, sleep_until(deadline)),
         "reset" => {
             let mut timer = pin!(sleep(other));
-            // The wake-up for the first deadline could come after the second.
-            if step.word("wait") != "wake" {
-                poll_then_drop(step, &mut timer).await;
-            }
+            // Out of budget, the poll would not set the timer.
+            let armed = step.flag("armed") && poll!(unconstrained(&mut timer)).is_pending();
             timer.as_mut().reset(deadline);
+            // A timer that was set wakes the task at its new deadline, with no further poll.
+            if armed {
+                pause("wake").await;
+            }
             retry!(step, &mut timer);
             note(step, "elapsed", timer.is_elapsed());
         }
