@@ -143,8 +143,14 @@ fn wait_refused(cause: io::Error) -> io::Error {
     if cfg!(unix) && cause.raw_os_error().is_some() { refused("wait4", cause) } else { cause }
 }
 
+/// A child that has changed its user also gives `EPERM`, which callers know by its number. Only a
+/// sandbox keeps a process from asking about itself.
 fn kill_refused(cause: io::Error) -> io::Error {
-    if cfg!(unix) { refused("kill", cause) } else { cause }
+    #[cfg(unix)]
+    if rustix::process::test_kill_process(rustix::process::getpid()).is_err() {
+        return refused("kill", cause);
+    }
+    cause
 }
 
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {

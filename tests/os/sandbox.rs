@@ -44,7 +44,7 @@ fn signals_and_orphans_do_without_a_place_in_the_poller() {
         runtime.block_on(async {
             let (child, hold) = held(&mut cat());
             let id = child.id().unwrap();
-            refuse(&[libc::SYS_epoll_ctl, libc::SYS_pidfd_open]);
+            refuse(&[libc::SYS_epoll_ctl, libc::SYS_pidfd_open, libc::SYS_prlimit64]);
             let mut listener = signal(USR1).unwrap();
             gpm::join!(listener.recv(), async { raise(USR1) });
             drop(child);
@@ -65,6 +65,31 @@ fn with_no_runtime_and_no_thread_ctrl_c_fails_and_a_listener_still_hears() {
             let mut listener = signal(USR1).unwrap();
             gpm::join!(listener.recv(), async { raise(USR1) });
         });
+    });
+}
+
+#[test]
+fn a_spawn_names_a_refused_call_and_keeps_the_number_of_any_other_error() {
+    isolated(|| {
+        one_thread().block_on(async {
+            let mut failing = sh("");
+            // SAFETY: the hook does nothing.
+            unsafe { failing.pre_exec(|| Err(io::Error::from_raw_os_error(libc::EPERM))) };
+            assert_eq!(failing.spawn().unwrap_err().raw_os_error(), Some(libc::EPERM));
+
+            refuse(&[libc::SYS_clone, libc::SYS_clone3]);
+            assert_names("clone", sh("").spawn().unwrap_err());
+            refuse(&[libc::SYS_pipe2]);
+            assert_names("pipe2", cat().spawn().unwrap_err());
+        });
+    });
+}
+
+#[test]
+fn a_spawn_names_a_refused_exec() {
+    isolated(|| {
+        refuse(&[libc::SYS_execve]);
+        assert_names("execve", sh("").spawn().unwrap_err());
     });
 }
 

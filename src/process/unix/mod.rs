@@ -26,7 +26,8 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
-        sched::fork(command).map(|(std, _parent)| Self { std, _parent })
+        let (std, _parent) = sched::fork(command).map_err(platform::explain_spawn_error)?;
+        Ok(Self { std, _parent })
     }
 
     /// Each wait registers anew, so a child is tied to no runtime and holds no descriptor.

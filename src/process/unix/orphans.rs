@@ -4,10 +4,8 @@
 //! id: to wait for any child would steal other code's statuses.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-
-use rustix::process::{Resource, getrlimit};
 
 use super::Process;
 use crate::base::sync::Mutex;
@@ -15,17 +13,17 @@ use crate::sched::watch::{self, Checked, Needed};
 use crate::sys::PerProcess;
 
 /// Orphans may hold one in this many of the process's descriptors. The rest of them are polled.
-const DESCRIPTOR_SHARE: u64 = 4;
+const DESCRIPTOR_SHARE: usize = 4;
 
 /// How many they hold. Relaxed: it guards no data.
-static DESCRIPTORS: PerProcess<AtomicU64> = PerProcess::new();
+static DESCRIPTORS: PerProcess<AtomicUsize> = PerProcess::new();
 
 /// A descriptor out of the orphans' share.
 struct Share;
 
 impl Share {
     fn take() -> Option<Self> {
-        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / DESCRIPTOR_SHARE;
+        let limit = descriptor_limit()? / DESCRIPTOR_SHARE;
         let one_more = |held| (held < limit).then_some(held + 1);
         DESCRIPTORS.get().fetch_update(Relaxed, Relaxed, one_more).ok().map(|_| Self)
     }
@@ -35,6 +33,15 @@ impl Drop for Share {
     fn drop(&mut self) {
         DESCRIPTORS.get().fetch_sub(1, Relaxed);
     }
+}
+
+/// rustix takes it for granted that this call succeeds, which in a sandbox it may not.
+#[allow(unsafe_code)]
+fn descriptor_limit() -> Option<usize> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointer is valid, and the call only writes to it.
+    let is_known = unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) } == 0;
+    is_known.then(|| limit.rlim_cur.try_into().unwrap_or(usize::MAX))
 }
 
 pub(super) fn adopt(orphan: Process) {
