@@ -170,8 +170,8 @@ impl Owner {
 impl Drop for Owner {
     fn drop(&mut self) {
         let Some(mut process) = self.process.take() else { return };
-        // Unless a sandbox refuses the call, an error means that other code has reaped it, or that
-        // it is the child of a forked process's parent. Its id may be a stranger's by now.
+        // Unless a sandbox refuses the call, an error means that other code has reaped it, and its
+        // id may be a stranger's by now; or that this process is a fork of the child's parent.
         if process.std.try_wait().map_or_else(|error| is_refusal(&error), |end| end.is_none()) {
             if self.kill_on_drop {
                 // Nobody is left to tell.

@@ -131,9 +131,9 @@ impl Command {
     ///
     /// # On Linux
     ///
-    /// The calling thread makes the fork, so the child inherits from it, and it may trace the child.
-    /// A parent-death signal (`PR_SET_PDEATHSIG`) comes when that *thread* ends. A runtime's thread
-    /// does not retire while it has a child, but it does end when the runtime shuts down.
+    /// The calling thread makes the fork, so the child inherits from it, and it may trace the
+    /// child. A parent-death signal (`PR_SET_PDEATHSIG`) comes when that *thread* ends. A runtime's
+    /// thread does not retire while it has a child, but it does end when the runtime shuts down.
     pub fn spawn(&mut self) -> io::Result<Child> {
         Child::new(os::Process::spawn(&mut self.std)?, self.kill_on_drop)
     }

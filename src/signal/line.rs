@@ -53,6 +53,9 @@ pub(super) enum Since {
     Now,
     /// One that has come between two turns of a loop, each of which makes a listener.
     LastTurn,
+    /// Those that no poller has got to yet.
+    #[cfg(unix)]
+    LastPoll,
     /// All that this process has had: the listener stands in for one from before a fork.
     #[cfg(unix)]
     Fork,
@@ -107,6 +110,8 @@ impl Line {
             #[cfg(unix)]
             Since::Now => arrived,
             Since::LastTurn => self.seen_by_last_turn(&mut state).unwrap_or(arrived),
+            #[cfg(unix)]
+            Since::LastPoll => state.announced,
             #[cfg(unix)]
             Since::Fork => 0,
         };

@@ -31,6 +31,12 @@ fn a_current_thread_runtime_needs_no_thread_for_signals_and_children() {
             assert_eq!(threads(), before);
             sleep(Duration::from_millis(1)).await;
         }
+
+        // The runtime has polled for the first signal, and cannot have for the second.
+        let mut fresh = signal(SignalKind::user_defined1()).unwrap();
+        assert!(timeout(Duration::ZERO, fresh.recv()).await.is_err());
+        std::process::Command::new("sh").args(["-c", "kill -USR1 $PPID"]).status().unwrap();
+        signal(SignalKind::user_defined1()).unwrap().recv().await;
     };
     runtime.block_on(async { timeout(Duration::from_secs(20), test).await }).expect("it hung");
 }

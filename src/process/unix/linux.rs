@@ -13,9 +13,9 @@ pub(super) fn exit_descriptor(child: &Child) -> Option<OwnedFd> {
     pidfd_open(Pid::from_child(child), PidfdFlags::empty()).ok()
 }
 
-/// Names the call if a sandbox has refused a spawn. The same error also has ordinary causes, such as
-/// a `uid` that is not permitted, and callers know those by their numbers. So each call is tried
-/// with arguments that the kernel rejects, to see whether it fails in that way whatever it is given.
+/// Names the call if a sandbox has refused a spawn. The same error also has ordinary causes, such
+/// as a `uid` that is not permitted, and callers know those by their numbers. So each call is tried
+/// with arguments that the kernel rejects, to see whether it is refused whatever it is given.
 #[allow(unsafe_code)]
 pub(super) fn explain_spawn_error(cause: io::Error) -> io::Error {
     let Some(errno @ (libc::EPERM | libc::ENOSYS)) = cause.raw_os_error() else { return cause };

@@ -25,6 +25,7 @@ use futures::Stream;
 use super::line::Since;
 use super::os;
 use crate::g::wait::located;
+use crate::runtime::context;
 use listener::Listener;
 
 /// How long a poll sleeps before it asks to be repeated, when nothing else could wake its caller.
@@ -38,6 +39,15 @@ const RETRY_AFTER: Duration = Duration::from_millis(1);
 /// The listener hears only what comes after this call.
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
     Ok(Signal { kind, listener: Listener::new(kind.0, Since::Now)? })
+}
+
+/// For the Tokio facade. On Tokio a signal comes when the driver gets to it, so a program on a
+/// one-thread runtime can count on hearing one from before this call, if it has not awaited since.
+#[doc(hidden)]
+pub fn signal_since_last_poll(kind: SignalKind) -> io::Result<Signal> {
+    let has_one_thread = context::entered().is_some_and(|own| own.sched().is_solo());
+    let since = if has_one_thread { Since::LastPoll } else { Since::Now };
+    Ok(Signal { kind, listener: Listener::new(kind.0, since)? })
 }
 
 /// Gives `kind` its default action again, which for most signals ends the process.
