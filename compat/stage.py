@@ -33,7 +33,7 @@ def tokio_version() -> str:
     versions = GIT_SOURCE.findall((FACADE / "Cargo.toml").read_text())
     if len(versions) != 1:
         raise SystemExit(f"{FACADE}/Cargo.toml: expected one line with Tokio's git URL and tag")
-    return versions[0]
+    return str(versions[0])
 
 
 @functools.cache

@@ -31,9 +31,17 @@ pub(crate) struct Pool {
     state: Mutex<State>,
 }
 
+/// What becomes of a job that waits at the cap when the pool closes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AtShutdown {
+    Cancel,
+    /// It has bytes to write that were reported as written.
+    Keep,
+}
+
 #[derive(Default)]
 struct State {
-    queue: VecDeque<Runnable>,
+    queue: VecDeque<(Runnable, AtShutdown)>,
     /// The latest is called first, so that the others stay idle long enough to retire.
     sleepers: Vec<Arc<Sleeper>>,
     threads: usize,
@@ -72,13 +80,13 @@ impl Pool {
     }
 
     /// Queues a new job. `false` if the pool is closed, and the caller has to cancel it.
-    pub(crate) fn admit(self: &Arc<Self>, job: Runnable) -> bool {
+    pub(crate) fn admit(self: &Arc<Self>, job: Runnable, at_shutdown: AtShutdown) -> bool {
         let mut state = self.state.lock();
         if state.closed && !self.serves_destructor() {
             return false;
         }
         self.sched.job_queued();
-        state.queue.push_back(job);
+        state.queue.push_back((job, at_shutdown));
         self.send_thread(state);
         true
     }
@@ -127,7 +135,7 @@ impl Pool {
         if state.threads == 0 {
             let jobs = std::mem::take(&mut state.queue);
             drop(state);
-            for job in jobs {
+            for (job, _) in jobs {
                 job.fail(io::Error::new(cause.kind(), cause.to_string()));
                 self.sched.job_ended();
             }
@@ -146,7 +154,7 @@ impl Pool {
             if std::mem::take(&mut was_called) {
                 state.is_one_on_its_way = false;
             }
-            if let Some(job) = state.queue.pop_front() {
+            if let Some((job, _)) = state.queue.pop_front() {
                 self.send_thread(state);
                 match job.run_traced(None) {
                     Next::Nothing => {}
@@ -199,7 +207,7 @@ impl Pool {
         (state.threads, state.queue.len())
     }
 
-    /// Takes no more jobs, except from destructors. Those that wait at the cap are left for the
+    /// Takes no more jobs, except from destructors. Most that wait at the cap are left for the
     /// scheduler's shutdown to cancel. The others still run: whether a thread has reached them yet
     /// is mere chance.
     pub(crate) fn close(&self) {
@@ -209,7 +217,12 @@ impl Pool {
         }
         let busy = state.threads - state.sleepers.len() - usize::from(state.is_one_on_its_way);
         let kept = state.queue.len().min(self.max_threads - busy);
-        state.queue.drain(kept..).for_each(|_| self.sched.job_ended());
+        for queued in state.queue.split_off(kept) {
+            match queued.1 {
+                AtShutdown::Cancel => self.sched.job_ended(),
+                AtShutdown::Keep => state.queue.push_back(queued),
+            }
+        }
         state.sleepers.drain(..).for_each(|sleeper| sleeper.call());
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use loom::thread;
 
-use super::Pool;
+use super::{AtShutdown, Pool};
 use crate::base::models::bounded;
 use crate::base::sync::thread::{current, park};
 use crate::g::{self, JoinHandle, Kind};
@@ -26,7 +26,7 @@ fn pool(keep_alive: Duration) -> (Arc<Pool>, thread::JoinHandle<()>) {
 
 fn admit(pool: &Arc<Pool>, job: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
     let (job, join) = g::create(&pool.sched.heap, Kind::Job, async { job() }, Location::caller());
-    assert!(pool.admit(job));
+    assert!(pool.admit(job, AtShutdown::Cancel));
     join
 }
 

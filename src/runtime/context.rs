@@ -176,6 +176,11 @@ fn default() -> Handle {
     })
 }
 
+/// Whether it is the default runtime that starts on first use, and that nobody can shut down.
+pub(crate) fn is_on_demand(handle: &Handle) -> bool {
+    ON_DEMAND.get().get().is_some_and(|runtime| runtime.handle().is_same(handle))
+}
+
 /// Makes a runtime the default one while it lives.
 pub(super) struct MainGuard(Handle);
 

@@ -11,7 +11,7 @@ use super::block_on::Drives;
 use super::builder::{check_procs, invalid};
 use super::context::Current;
 use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context, open};
-use crate::blocking::Pool;
+use crate::blocking::{AtShutdown, Pool};
 use crate::g::{self, Dump, JoinHandle, Kind, Runnable, Site, budget};
 use crate::sched::{self, Metrics, Sched, Usage};
 
@@ -237,6 +237,17 @@ impl Handle {
         self.spawn_blocking(move || threads.excuse(call))
     }
 
+    /// As `spawn_blocking`, for a call that shutdown does not cancel once it is queued.
+    #[track_caller]
+    pub(crate) fn spawn_binding(&self, call: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+        let (g, join) =
+            self.create(Kind::Job, async { budget::unlimited(call) }, Location::caller());
+        if !self.0.pool.admit(g, AtShutdown::Keep) {
+            self.cancel(&join);
+        }
+        join
+    }
+
     /// Whether a job from this thread would run.
     pub(crate) fn takes_jobs(&self) -> bool {
         self.0.pool.is_open()
@@ -247,7 +258,7 @@ impl Handle {
     pub(crate) fn admit<T>(&self, kind: Kind, g: Runnable, join: &JoinHandle<T>) {
         let is_admitted = match kind {
             Kind::Task => self.0.sched.admit(g),
-            Kind::Job => self.0.pool.admit(g),
+            Kind::Job => self.0.pool.admit(g, AtShutdown::Cancel),
         };
         if !is_admitted {
             self.cancel(join);

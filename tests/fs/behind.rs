@@ -157,6 +157,26 @@ fn an_error_goes_to_one_later_call_and_nothing_lands_after_the_gap() {
 }
 
 #[test]
+fn a_cancelled_read_is_undone_though_the_write_before_it_fails() {
+    isolated(|| {
+        with_small_pool(Builder::current_thread()).block_on(async {
+            let (mut file, _) = pooled_file_with(DIGITS).await;
+            // This shows that the file is local, so later writes need not wait for earlier ones.
+            file.write_all(b"0123").await.unwrap();
+            file.flush().await.unwrap();
+            let gate = hold_pool();
+            limit_file_size(0);
+            file.write_all(b"x").await.unwrap();
+            assert!(file.read(&mut [0; 3]).now_or_never().is_none());
+            file.write_all(b"y").await.unwrap();
+            gate.open();
+            file.flush().await.unwrap_err();
+            assert_eq!(rest(&mut file).await, "456789");
+        });
+    });
+}
+
+#[test]
 fn an_error_that_no_call_is_left_to_give_is_printed() {
     if is_child() {
         return run_on(one_thread(), async || {

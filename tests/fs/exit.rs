@@ -7,17 +7,10 @@ use std::process::{ExitStatus, Stdio};
 /// More than a FIFO holds.
 const SIZE: usize = 1 << 20;
 
-/// Accepts `SIZE` bytes for the test's FIFO, in a runtime that is never shut down.
-fn write_and_leave() {
-    let runtime = Box::leak(Box::new(one_thread()));
-    runtime.block_on(async {
-        let path = std::env::var_os("TEST_FIFO").unwrap();
-        let mut fifo = File::options().write(true).open(path).await.unwrap();
-        fifo.write_all(&pattern(SIZE)).await.unwrap();
-    });
-    // The leak checker cannot see a runtime that nothing refers to.
-    static KEPT: std::sync::OnceLock<&gpm::runtime::Runtime> = std::sync::OnceLock::new();
-    KEPT.set(runtime).unwrap();
+async fn write() {
+    let path = std::env::var_os("TEST_FIFO").unwrap();
+    let mut fifo = File::options().write(true).open(path).await.unwrap();
+    fifo.write_all(&pattern(SIZE)).await.unwrap();
 }
 
 /// Runs the calling test as a child, and gives `read` the FIFO's other end meanwhile.
@@ -55,16 +48,26 @@ fn read_all_after(pause: std::time::Duration) -> impl FnOnce(&Path) -> std::fs::
 #[test]
 fn the_end_of_main_waits_for_a_reader_however_slow() {
     if is_child() {
-        return write_and_leave();
+        return gpm::block_on(write());
     }
     // Longer than an exit from elsewhere waits.
     watched(|| assert!(with_child(read_all_after(ms(3000))).success()));
 }
 
 #[test]
+fn but_not_for_one_that_has_stopped_if_the_program_chose_not_to_wait() {
+    if is_child() {
+        let runtime = one_thread();
+        runtime.block_on(write());
+        return runtime.shutdown_background();
+    }
+    watched(|| assert!(with_child(|fifo| std::fs::File::open(fifo).unwrap()).success()));
+}
+
+#[test]
 fn an_exit_lets_them_land_too() {
     if is_child() {
-        write_and_leave();
+        gpm::block_on(write());
         std::process::exit(7);
     }
     watched(|| assert_eq!(with_child(read_all_after(ms(50))).code(), Some(7)));
@@ -73,7 +76,7 @@ fn an_exit_lets_them_land_too() {
 #[test]
 fn an_exit_does_not_hang_on_a_reader_that_has_stopped() {
     if is_child() {
-        write_and_leave();
+        gpm::block_on(write());
         std::process::exit(7);
     }
     watched(|| assert_eq!(with_child(|fifo| std::fs::File::open(fifo).unwrap()).code(), Some(7)));
@@ -89,8 +92,8 @@ fn nor_does_one_from_the_future_of_main() {
     if is_child() {
         // A test has a thread of its own, which a fork makes the main one.
         std::process::exit(in_fork(|| {
-            one_thread().block_on(async {
-                write_and_leave();
+            gpm::block_on(async {
+                write().await;
                 std::process::exit(7)
             })
         }));

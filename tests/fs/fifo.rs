@@ -123,12 +123,18 @@ fn a_pipe_that_was_opened_for_reading_takes_no_write() {
 }
 
 #[test]
-fn a_pipe_that_was_made_non_blocking_says_when_it_is_full() {
+fn a_pipe_that_was_made_non_blocking_says_when_it_is_full_until_that_is_undone() {
     in_a_task(async {
-        for (_reader, writer) in pipes() {
+        for (mut reader, writer) in pipes() {
             rustix::io::ioctl_fionbio(&writer, true).unwrap();
-            let written = File::from_std(writer).write_all(&pattern(4 << 20)).await;
-            assert_eq!(kind_of(written), ErrorKind::WouldBlock);
+            let mut writer = File::from_std(writer);
+            assert_eq!(kind_of(writer.write_all(&pattern(4 << 20)).await), ErrorKind::WouldBlock);
+
+            rustix::io::ioctl_fionbio(&writer, false).unwrap();
+            writer.write_all(DIGITS).await.unwrap();
+            timeout(ms(10), writer.flush()).await.unwrap_err();
+            reader.read_exact(&mut [0; 8192]).unwrap();
+            writer.flush().await.unwrap();
         }
     });
 }

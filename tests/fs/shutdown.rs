@@ -40,18 +40,44 @@ fn into_std_undoes_a_cancelled_read_with_no_pool() {
 }
 
 #[test]
-fn a_write_lands_though_shutdown_drops_its_job_from_the_queue() {
+fn shutdown_keeps_a_write_that_waits_at_the_pools_cap_and_does_not_make_it_itself() {
     run(1, async || {
-        let (mut file, witness) = slow_file_with(b"").await;
-        let held = builder(1).max_blocking_threads(1).build().unwrap();
-        let gate = Gate::default();
-        held.spawn_blocking(sleep_at(&gate));
+        for mut builder in [builder(1), gpm::runtime::Builder::current_thread()] {
+            let (mut file, witness) = slow_file_with(b"").await;
+            let held = builder.max_blocking_threads(1).build().unwrap();
+            let gate = Gate::default();
+            held.spawn_blocking(sleep_at(&gate));
+            gate.arrivals().wait_for(1);
+            held.block_on(file.write_all(b"kept")).unwrap();
+            held.shutdown_background();
+            assert_eq!(contents(&witness), b"");
+            gate.open();
+            file.flush().await.unwrap();
+            assert_eq!(contents(&witness), b"kept");
+        }
+    });
+}
+
+#[test]
+fn a_destructor_can_flush_a_write_that_waits_at_the_pools_cap() {
+    watched(|| {
+        let runtime =
+            gpm::runtime::Builder::current_thread().max_blocking_threads(1).build().unwrap();
+        let ((mut file, witness), gate) = (runtime.block_on(slow_file_with(b"")), Gate::default());
+        runtime.spawn_blocking(sleep_at(&gate));
         gate.arrivals().wait_for(1);
-        held.block_on(file.write_all(b"kept")).unwrap();
-        held.shutdown_background();
-        file.flush().await.unwrap();
+        let task = runtime.spawn(async move {
+            file.write_all(b"kept").await.unwrap();
+            hold(on_drop(move || {
+                gate.open();
+                futures::executor::block_on(file.flush()).unwrap();
+            }))
+            .await;
+        });
+        runtime.block_on(gpm::task::yield_now());
+        wait_for_status(&task, Status::Waiting);
+        drop(runtime);
         assert_eq!(contents(&witness), b"kept");
-        gate.open();
     });
 }
 

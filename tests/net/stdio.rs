@@ -218,6 +218,72 @@ fn a_one_thread_runtime_goes_on_while_another_thread_has_the_lock() {
 }
 
 #[test]
+fn writers_that_wait_for_the_lock_take_few_threads_and_stall_no_other_task() {
+    with_stdout(async |pipe| {
+        let (lock, began) = (io::stdout().lock(), Counter::default());
+        let writers = spawn_each(1000, &began, |began| async move {
+            began.bump();
+            stdout().write_all(b"line\n").await.unwrap();
+        });
+        began.wait_for(1000);
+        gpm::spawn(async {}).await.unwrap();
+        assert!(thread_count() < 50, "{} threads", thread_count());
+        drop(lock);
+        futures::future::try_join_all(writers).await.unwrap();
+        assert_holds(&pipe, &"line\n".repeat(1000));
+    });
+}
+
+#[test]
+fn a_write_does_not_wait_for_the_pool_of_another_runtime() {
+    with_stdout(async |pipe| {
+        let other =
+            gpm::runtime::Builder::current_thread().max_blocking_threads(1).build().unwrap();
+        let gate = Gate::default();
+        other.spawn_blocking(sleep_at(&gate));
+        other.block_on(stdout().write_all(b"first ")).unwrap();
+        stdout().write_all(b"second").await.unwrap();
+        assert_holds(&pipe, "first second");
+        gate.open();
+    });
+}
+
+#[test]
+fn a_flush_after_a_write_also_flushes_what_print_buffered() {
+    with_stdout(async |pipe| {
+        for runtime in [runtime(1), one_thread()] {
+            runtime.block_on(async {
+                let mut output = stdout();
+                output.write_all(b"line\n").await.unwrap();
+                wait_until("it has landed", || unread(&pipe) == 5);
+                print!("prompt");
+                output.flush().await.unwrap();
+                assert_holds(&pipe, "line\nprompt");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_print_does_not_land_in_the_middle_of_a_large_write_to_a_socket() {
+    with_stdout(async |_| {
+        let (near, far) = std::os::unix::net::UnixStream::pair().unwrap();
+        dup2_stdout(near).unwrap();
+        let reader = std::thread::spawn(move || {
+            let lines = io::BufRead::lines(io::BufReader::new(far)).take(20);
+            lines.map(Result::unwrap).all(|line| line == "printed" || line.len() == 600_000)
+        });
+        let (mut output, line) = (stdout(), "x".repeat(600_000) + "\n");
+        for _ in 0..10 {
+            output.write_all(line.as_bytes()).await.unwrap();
+            println!("printed");
+        }
+        output.flush().await.unwrap();
+        assert!(reader.join().unwrap(), "a line was torn");
+    });
+}
+
+#[test]
 fn shutdown_waits_for_the_writes_of_handles_that_were_dropped() {
     with_stdout(async |pipe| {
         one_thread().block_on(async {

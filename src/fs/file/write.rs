@@ -23,12 +23,13 @@ impl File {
             let file = Arc::clone(&self.file);
             // A read that went inline has made none, and the next has to wait for this.
             self.cursor_waiter();
-            self.last_at_cursor = self.writer.prepare(file.traits().id(), move || file.undo())?;
+            self.last_at_cursor = self.writer.submit(file.traits().id(), move || file.undo())?;
             self.may_have_outcome = false;
         }
         let (file, queue) = (&self.file, self.writer.queue());
         let traits = file.traits();
-        let never_waits = traits.answers_writes_at_once() || traits.is_nonblocking_stream();
+        let never_waits =
+            traits.answers_writes_at_once() || traits.is_nonblocking_stream(file.std());
         if file.is_quick_here() || never_waits && queue.is_idle() {
             queue.finish();
             self.writer.take_error()?;

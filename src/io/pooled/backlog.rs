@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use super::Queue;
 use crate::base::pause;
 use crate::base::sync::Mutex;
-use crate::runtime::{self, Handle};
+use crate::runtime::{self, Handle, context};
 use crate::sys::nowait::{self, FileId};
 use crate::sys::{self, PerProcess};
 
@@ -78,14 +78,14 @@ pub(crate) fn finish_file(path: &Path) {
     queues.iter().for_each(|queue| queue.finish());
 }
 
-/// At the end of `main` it waits as a runtime's drop does. An exit from anywhere else is hasty, and
-/// so is one after a shutdown that chose not to wait.
+/// The end of `main` stands in for the drop of the default runtime, and waits as that would. Any
+/// other exit is hasty: the program could have waited for its runtime, and has chosen not to.
 extern "C" fn finish_at_exit() {
     let is_end_of_main = sys::is_main_thread() && !runtime::is_in_block_on();
     let listed: Vec<_> = BACKLOG.get().queues.lock().values().cloned().collect();
     let mut left = Vec::new();
     for (queue, runtime) in listed {
-        let is_hasty = !is_end_of_main || runtime.sched().is_closed();
+        let is_hasty = !is_end_of_main || !context::is_on_demand(&runtime);
         left.push((queue.last_binding(), Arc::clone(&queue), is_hasty));
         // The pool may have no thread for it. If the system has none either, only the pool is left.
         let _ = thread::Builder::new().name("gpm-exit".into()).spawn(move || queue.finish());

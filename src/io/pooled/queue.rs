@@ -14,7 +14,7 @@ use super::backlog::Listing;
 use crate::base::sync::{Condvar, Mutex, MutexGuard};
 use crate::base::wake_all;
 use crate::g::{self, Wait, wait};
-use crate::runtime::{self, Handle};
+use crate::runtime::{self, Handle, context};
 use crate::sys::nowait::FileId;
 use crate::task::JoinHandle;
 
@@ -90,6 +90,18 @@ impl Queue {
         let job = runtime.spawn_abandonable(move || read.run());
         self.state.lock().latest_job = Some(job.id());
         (ticket, job)
+    }
+
+    /// Sees to it that a wait for the binding calls so far depends on no other runtime's pool.
+    pub(crate) fn serve_here(self: &Arc<Self>) {
+        let state = self.state.lock();
+        let is_served = state.done >= state.last_binding
+            || context::entered().is_some_and(|runtime| state.owed.contains_key(&runtime.id()));
+        drop(state);
+        if !is_served {
+            // If this runtime has shut down, only the other is left.
+            let _ = self.submit(None, || ());
+        }
     }
 
     pub(crate) fn is_idle(&self) -> bool {
@@ -174,7 +186,7 @@ struct Job {
 impl Job {
     fn start(self) {
         let (queue, runtime) = (Arc::clone(&self.queue), self.runtime.clone());
-        let id = runtime.spawn_blocking(|| self.run()).id();
+        let id = runtime.spawn_binding(|| self.run()).id();
         queue.state.lock().latest_job = Some(id);
     }
 
@@ -206,7 +218,7 @@ impl Job {
     }
 }
 
-/// The pool drops a job for which it has no thread, as at shutdown. The calls are then made here.
+/// The pool drops a job if it has just closed, or can get no thread. The calls are then made here.
 impl Drop for Job {
     fn drop(&mut self) {
         while self.serve() {}

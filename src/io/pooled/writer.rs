@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, IoSlice, Write};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, ready};
 
@@ -89,34 +89,44 @@ impl Writer {
             return Ok(len);
         }
         let bytes = Buffer::copy_of(parts);
-        let held = Held::new(&self.stream, len + OVERHEAD);
+        let (held, failure) = (Held::new(&self.stream, len + OVERHEAD), self.failure());
         let call = move || {
             let _held = held;
-            write(&bytes[written..])
+            let follows_a_gap = failure.error.lock().is_some();
+            if follows_a_gap { Ok(()) } else { write(&bytes[written..]) }
         };
-        match self.prepare(file, call) {
+        match self.submit(file, call) {
             Ok(_) => Ok(len),
             Err(_) if written > 0 => Ok(written),
             Err(error) => Err(error),
         }
     }
 
-    /// Queues a call that the writes after it depend on: its error is theirs.
-    pub(crate) fn prepare(
+    /// Queues a call whose error is reported as that of a write.
+    pub(crate) fn submit(
         &mut self,
         file: Option<FileId>,
         call: impl FnOnce() -> io::Result<()> + Send + 'static,
     ) -> io::Result<Ticket> {
-        let failure = Arc::clone(self.failure.get_or_insert_with(|| {
-            Arc::new(Failure { error: Mutex::default(), stream: Arc::clone(&self.stream) })
-        }));
+        let failure = self.failure();
         self.last_write = self.queue().submit(file, move || {
-            let has_failed = failure.error.lock().is_some();
-            if !has_failed && let Err(error) = call() {
-                *failure.error.lock() = Some(error);
+            if let Err(error) = call() {
+                failure.error.lock().get_or_insert(error);
             }
         })?;
         Ok(self.last_write)
+    }
+
+    /// Whether any handle's bytes have yet to be written.
+    pub(crate) fn is_behind(&self) -> bool {
+        // Acquire: pairs with the drop of `Held`, which follows the write.
+        self.stream.queued_bytes.load(Acquire) > 0
+    }
+
+    fn failure(&mut self) -> Arc<Failure> {
+        Arc::clone(self.failure.get_or_insert_with(|| {
+            Arc::new(Failure { error: Mutex::default(), stream: Arc::clone(&self.stream) })
+        }))
     }
 
     fn on(stream: Arc<Stream>, queue: Arc<Queue>) -> Self {
@@ -148,7 +158,7 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.0.queued_bytes.fetch_sub(self.1, Relaxed);
+        self.0.queued_bytes.fetch_sub(self.1, Release);
     }
 }
 

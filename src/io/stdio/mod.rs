@@ -72,7 +72,7 @@ impl AsyncRead for Stdin {
 }
 
 macro_rules! output {
-    ($(#[$doc:meta])* $function:ident, $type:ident) => {
+    ($(#[$doc:meta])* $function:ident, $type:ident, buffered: $is_buffered:literal) => {
         #[doc = concat!("A handle that [`", stringify!($function), "`] gives.")]
         pub struct $type(Output<io::$type>);
 
@@ -83,6 +83,8 @@ macro_rules! output {
         }
 
         impl Standard for io::$type {
+            const IS_BUFFERED: bool = $is_buffered;
+
             fn new() -> Self {
                 io::$function()
             }
@@ -116,11 +118,12 @@ output! {
     /// A handle to the process's standard output.
     ///
     /// A single write is cancel-safe. The bytes of all handles land once and in the order in which
-    /// their writes returned, after anything that `print!` had buffered, and no other write lands
-    /// in the middle of one.
+    /// their writes returned, after anything that `print!` had buffered, and none lands in the middle
+    /// of another.
     ///
     /// A write to a local file, or to a pipe, socket or terminal that has room, has reached the
-    /// kernel when it returns. Any other is [written behind](crate::fs::File#writes), as is every
+    /// kernel when it returns. As `print!` does, it waits while another thread holds
+    /// [`Stdout::lock`](std::io::Stdout::lock). Any other is [written behind](crate::fs::File#writes), as is every
     /// one on a `current_thread` runtime or in a `LocalSet`. It lands without a flush, but a later
     /// `print!` may overtake it unless there is one.
     ///
@@ -131,12 +134,12 @@ output! {
     /// io::stdout().write_all(b"hello\n").await?;
     /// # io::Result::Ok(()) }).unwrap();
     /// ```
-    stdout, Stdout
+    stdout, Stdout, buffered: true
 }
 
 output! {
     /// A handle to the process's standard error. It behaves as [`stdout`] does.
-    stderr, Stderr
+    stderr, Stderr, buffered: false
 }
 
 macro_rules! handles {

@@ -24,7 +24,8 @@ impl Read for Input {
 pub(super) fn write(output: &mut (impl Write + AsFd), bytes: &[u8]) -> io::Result<usize> {
     blocking(output, PollFlags::OUT, |output| {
         output.flush()?;
-        Ok(rustix::io::write(output, bytes)?)
+        // To a datagram socket, even no bytes would be a message.
+        Ok(if bytes.is_empty() { 0 } else { rustix::io::write(output, bytes)? })
     })
 }
 

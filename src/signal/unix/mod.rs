@@ -18,12 +18,13 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
 use futures::Stream;
 
 use super::line::Since;
 use super::os;
+use crate::base::pause;
 use crate::g::wait::located;
 use crate::runtime::context;
 use listener::Listener;
@@ -90,7 +91,7 @@ impl Signal {
         match self.listener.poll(cx) {
             // The OS refuses a thread or a descriptor. The handler still counts, so none is lost.
             Poll::Ready(Err(_)) => {
-                thread::sleep(RETRY_AFTER);
+                pause(RETRY_AFTER);
                 cx.waker().wake_by_ref();
                 Poll::Pending
             }

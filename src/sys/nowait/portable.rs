@@ -25,7 +25,7 @@ impl FileTraits {
         false
     }
 
-    pub(crate) fn is_nonblocking_stream(&self) -> bool {
+    pub(crate) fn is_nonblocking_stream(&self, _file: &File) -> bool {
         false
     }
 

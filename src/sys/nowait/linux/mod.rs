@@ -78,8 +78,10 @@ impl FileTraits {
     }
 
     /// Whether its owner has asked for `WouldBlock` in place of a wait.
-    pub(crate) fn is_nonblocking_stream(&self) -> bool {
-        self.is_stream() && self.flags.contains(OFlags::NONBLOCK)
+    pub(crate) fn is_nonblocking_stream(&self, file: &File) -> bool {
+        // Any process that shares it may have cleared the flag since.
+        let is_still = || rustix::fs::fcntl_getfl(file).is_ok_and(|f| f.contains(OFlags::NONBLOCK));
+        self.is_stream() && self.flags.contains(OFlags::NONBLOCK) && is_still()
     }
 
     /// Whether a write succeeds or fails at once.
@@ -124,7 +126,7 @@ impl FileTraits {
         offset: Option<u64>,
     ) -> Option<io::Result<usize>> {
         let len = || bufs.iter().map(|buf| buf.len()).sum();
-        if matches!(self.kind, Kind::Pipe) && !pipe::takes_whole(file.as_fd(), len()) {
+        if self.is_stream() && !pipe::takes_whole(file.as_fd(), len()) {
             return None;
         }
         let written = self.attempt(NO_WRITES, || {

@@ -7,8 +7,8 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-/// Whether the pipe takes `len` bytes in one piece or not at all, so that no other write can land
-/// in the middle of them.
+/// Whether the stream takes `len` bytes in one piece or not at all, so that no other write can land
+/// in the middle of them. Only a pipe tells its room, and only a terminal cuts even a small write.
 pub(super) fn takes_whole(pipe: BorrowedFd<'_>, len: usize) -> bool {
     let fits = || {
         let capacity = rustix::pipe::fcntl_getpipe_size(pipe).ok()?;
