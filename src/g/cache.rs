@@ -10,6 +10,7 @@ use super::Heap;
 use super::heap::FreeCell;
 use super::page::Class;
 use super::tally::Tally;
+use crate::base::process::Process;
 use crate::base::sync::per_thread;
 
 per_thread! {
@@ -19,6 +20,8 @@ per_thread! {
 /// The lists serve one heap at a time.
 struct Cache {
     heap: Option<(Arc<Heap>, Arc<Tally>)>,
+    /// Where `heap` was bound.
+    process: Option<Process>,
     lists: [Vec<FreeCell>; Class::COUNT],
 }
 
@@ -29,7 +32,8 @@ fn batch(class: Class) -> usize {
 }
 
 impl Cache {
-    const EMPTY: Self = Self { heap: None, lists: [const { Vec::new() }; Class::COUNT] };
+    const EMPTY: Self =
+        Self { heap: None, process: None, lists: [const { Vec::new() }; Class::COUNT] };
 
     #[inline]
     fn serves(&self, heap: &Arc<Heap>) -> bool {
@@ -40,6 +44,7 @@ impl Cache {
         if !self.serves(heap) {
             self.flush();
             self.heap = Some((Arc::clone(heap), heap.tallies.open()));
+            self.process = Some(Process::current());
         }
     }
 
@@ -81,6 +86,11 @@ impl Cache {
 
     fn flush(&mut self) {
         if let Some((heap, tally)) = self.heap.take() {
+            // In the child of a fork, a thread that is gone may hold the heap's locks.
+            if self.process.is_some_and(Process::is_ancestor) {
+                self.lists = [const { Vec::new() }; Class::COUNT];
+                return std::mem::forget(heap);
+            }
             heap.tallies.close(&tally);
             heap.give_back(self.lists.iter_mut().flat_map(std::mem::take));
         }

@@ -6,18 +6,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Id, try_id};
+use crate::sys::PerProcess;
 
 /// Enough that threads which spawn named tasks seldom meet.
 const SHARDS: usize = 16;
 
-static NAMES: [Mutex<BTreeMap<Id, Arc<str>>>; SHARDS] =
-    [const { Mutex::new(BTreeMap::new()) }; SHARDS];
+type Shard = Mutex<BTreeMap<Id, Arc<str>>>;
+
+static NAMES: PerProcess<[Shard; SHARDS]> = PerProcess::new();
 
 /// Spares a program without names the lock, which a timeline would take for each poll.
 static IS_USED: AtomicBool = AtomicBool::new(false);
 
 fn shard(id: Id) -> MutexGuard<'static, BTreeMap<Id, Arc<str>>> {
-    NAMES[id.batch() as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
+    NAMES.get()[id.batch() as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn set(id: Id, name: &str) {
@@ -29,11 +31,11 @@ pub(crate) fn set(id: Id, name: &str) {
 
 /// A copy of every name, taken one shard at a time.
 pub(super) fn all() -> HashMap<Id, Arc<str>> {
-    let copy = |shard: &Mutex<BTreeMap<Id, Arc<str>>>| -> Vec<_> {
+    let copy = |shard: &Shard| -> Vec<_> {
         let shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
         shard.iter().map(|(id, name)| (*id, Arc::clone(name))).collect()
     };
-    NAMES.iter().map(copy).collect::<Vec<_>>().concat().into_iter().collect()
+    NAMES.get().iter().map(copy).collect::<Vec<_>>().concat().into_iter().collect()
 }
 
 pub(crate) fn forget(id: Id) {

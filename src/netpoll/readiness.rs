@@ -64,6 +64,8 @@ pub(super) struct Readiness {
 
 #[derive(Default)]
 struct Waiters {
+    /// They are no tasks, so `has_waiters` leaves them out.
+    are_internal: bool,
     by_direction: [Option<Waker>; 2],
     /// An entry for each [`Wait`], kept until that future is dropped.
     futures: Slab<(Interest, Option<Waker>)>,
@@ -126,7 +128,14 @@ impl Readiness {
 
     pub(super) fn has_waiters(&self) -> bool {
         let waiters = self.waiters.lock();
-        waiters.by_direction.iter().any(Option::is_some) || !waiters.futures.is_empty()
+        let has_any =
+            waiters.by_direction.iter().any(Option::is_some) || !waiters.futures.is_empty();
+        has_any && !waiters.are_internal
+    }
+
+    #[cfg(unix)]
+    pub(super) fn mark_as_internal(&self) {
+        self.waiters.lock().are_internal = true;
     }
 
     fn take_wakers(&self, ready: Ready, woken: &mut Vec<Waker>) {

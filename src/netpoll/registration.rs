@@ -20,6 +20,7 @@ use mio::unix::SourceFd;
 use super::readiness::Readiness;
 use super::{Direction, Interest, Netpoll, Ready, ReadyEvent};
 use crate::base::contain;
+use crate::base::process::Process;
 use crate::g::budget;
 use crate::sys::socket::{self, Descriptor, Number};
 
@@ -34,6 +35,8 @@ pub(crate) struct Registration {
     netpoll: Arc<Netpoll>,
     token: mio::Token,
     number: Number,
+    /// The child of a fork shares the poller, and must not take the parent's descriptor out of it.
+    process: Process,
 }
 
 impl Registration {
@@ -47,10 +50,13 @@ impl Registration {
     ) -> io::Result<Self> {
         let readiness = Arc::new(Readiness::new(assumed));
         let token = netpoll.register(source, number, interest, &readiness)?;
-        Ok(Self { readiness, netpoll, token, number })
+        Ok(Self { readiness, netpoll, token, number, process: Process::current() })
     }
 
     pub(super) fn give_up(&self, source: Option<&mut impl Source>) -> io::Result<()> {
+        if self.process.is_ancestor() {
+            return Ok(());
+        }
         self.netpoll.deregister(source, self.number, self.token, &self.readiness)
     }
 
@@ -69,6 +75,9 @@ impl Registration {
     /// and the kernel is not told: it forgets the registration when the file is closed.
     #[cfg(unix)]
     pub(crate) fn give_up_borrowed(&self, fd: Option<BorrowedFd<'_>>) {
+        if self.process.is_ancestor() {
+            return;
+        }
         let _turn = self.netpoll.borrowers.lock();
         let is_same = fd.is_some_and(|fd| fd.as_raw_fd() == self.number);
         // Nobody is left to tell, and a leftover event carries a dead generation.
@@ -77,6 +86,12 @@ impl Registration {
 
     pub(crate) fn netpoll(&self) -> &Arc<Netpoll> {
         &self.netpoll
+    }
+
+    /// Marks it as gpm's own. It is always waited on, which must not hide a deadlock.
+    #[cfg(unix)]
+    pub(crate) fn mark_as_internal(&self) {
+        self.readiness.mark_as_internal();
     }
 
     /// From now on an error is only `Ready::ERROR`, as in Tokio, and ends no wait to read or write.

@@ -61,6 +61,9 @@ pub(crate) use box_if_large;
 /// takes more than five seconds, it says on stderr for which tasks it waits. On one of the runtime's
 /// own threads, a drop is a [`shutdown_background`](Self::shutdown_background).
 ///
+/// In the child of a `fork`, dropping a runtime of the parent's does nothing: its threads are not
+/// there to join, and its tasks' destructors are the parent's to run.
+///
 /// Timers and sockets keep working for up to a second, for the code that is still in progress.
 /// After that a socket gives an error, and a timer behaves as [`Sleep`](crate::time::Sleep) says.
 ///
@@ -137,6 +140,9 @@ impl RefUnwindSafe for Runtime {}
 impl Drop for Runtime {
     fn drop(&mut self) {
         self.reporter = None;
+        if self.handle.sched().is_inherited() {
+            return std::mem::forget(self.handle.clone());
+        }
         self.handle.close();
         self.handle.sched().join(self.patience);
         if trace::is_on() && !self.patience.is_zero() {

@@ -190,6 +190,58 @@ fn a_child_leaves_its_parents_children_alone() {
 }
 
 #[test]
+fn dropping_an_inherited_runtime_leaves_its_tasks_alone() {
+    isolated(|| {
+        for runtime in [one_thread(), runtime(1)] {
+            let (mut runtime, drops) = (Some(runtime), Counter::default());
+            runtime.as_ref().unwrap().spawn(hold(drops.on_drop()));
+            let child = fork(|| {
+                runtime = None;
+                assert_eq!(drops.get(), 0);
+                use_every_kind_of_runtime();
+            });
+            child.assert_passes();
+        }
+    });
+}
+
+#[test]
+fn dropping_an_inherited_socket_leaves_it_in_the_parents_poller() {
+    isolated(|| {
+        one_thread().block_on(async {
+            let (near, mut far) = gpm::net::UnixStream::pair().unwrap();
+            let mut near = Some(near);
+            fork(|| near = None).assert_passes();
+            let (mut near, mut byte) = (near.unwrap(), [0]);
+            gpm::try_join!(near.read_exact(&mut byte), far.write_all(b"x")).unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_child_needs_no_lock_that_its_parents_threads_may_hold() {
+    async fn spawn_named() {
+        gpm::task::Builder::new().name("named").spawn(async {}).unwrap().await.unwrap();
+    }
+
+    isolated(|| {
+        let (runtime, gate) = (runtime(2), Gate::default());
+        let _many: Vec<_> = (0..workload(20_000)).map(|_| runtime.spawn(hold(()))).collect();
+        runtime.spawn(with(&gate, async |gate| {
+            while !gate.is_open() {
+                Handle::current().metrics();
+                spawn_named().await;
+            }
+        }));
+        for _ in 0..workload(300) {
+            runtime.block_on(spawn_named());
+            fork(|| one_thread().block_on(spawn_named())).assert_passes();
+        }
+        gate.open();
+    });
+}
+
+#[test]
 fn a_child_adds_nothing_to_its_parents_timeline() {
     isolated(|| {
         let folder = tempfile::tempdir().unwrap();

@@ -125,7 +125,7 @@ fn a_paused_clock_runs_past_listeners_and_orphans() {
 fn a_paused_clock_does_not_jump_past_a_signal_that_has_come() {
     isolated(|| {
         let _rival = runtime(1);
-        paused().block_on(async {
+        let check = async || {
             for _ in 0..workload(1000) {
                 let mut listener = signal(USR1).unwrap();
                 let task = gpm::spawn(async move { listener.recv().await });
@@ -136,7 +136,9 @@ fn a_paused_clock_does_not_jump_past_a_signal_that_has_come() {
                 timeout(HOUR, task).await.unwrap().unwrap();
                 assert_eq!(started.elapsed(), ms(0));
             }
-        });
+        };
+        paused().block_on(check());
+        Builder::new().seed(1).build().unwrap().block_on(check());
     });
 }
 

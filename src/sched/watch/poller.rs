@@ -25,8 +25,7 @@ pub(super) struct Poller {
 
 impl Poller {
     pub(super) fn of_runtime(id: PollerId, sched: &Arc<Sched>) -> Self {
-        // A registration would look like a waiting socket, and so hide a deadlock.
-        let netpoll = (!sched.is_seeded()).then(|| Arc::clone(&sched.netpoll));
+        let netpoll = Some(Arc::clone(&sched.netpoll));
         Self { sched: Some(Arc::clone(sched)), ..Self::new(id, netpoll) }
     }
 
@@ -61,6 +60,7 @@ impl Poller {
     fn register(&self, watch: &Arc<Watch>) -> Option<Arc<Source>> {
         let (netpoll, fd) = (self.netpoll.as_ref()?, Arc::clone(watch.fd.as_ref()?));
         let registration = Registration::borrowing(netpoll, fd.as_fd(), Interest::READABLE).ok()?;
+        registration.mark_as_internal();
         Some(Arc::new(Source { poller: self.id, watch: Arc::clone(watch), fd, registration }))
     }
 
