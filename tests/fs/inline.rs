@@ -2,7 +2,7 @@
 
 use crate::common::*;
 use rustix::fs::{Advice, OFlags, fcntl_getfl};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
 
 /// A cached file on a mount that gpm has seen, if that is of a kind that it reads inline.
@@ -170,6 +170,39 @@ fn large_reads_spend_the_budget_sooner() {
         while let Some(count) = zeros.read(&mut buf).now_or_never() {
             total += count.unwrap();
             assert!(total <= 8 << 20, "one poll has copied {total} bytes");
+        }
+    });
+}
+
+#[test]
+fn a_sandbox_that_refuses_the_shortcuts_only_sends_calls_to_the_pool() {
+    use libc::{
+        SYS_fstatfs, SYS_ioctl, SYS_openat2, SYS_preadv2, SYS_pwritev2, SYS_statx, SYS_uname,
+    };
+
+    isolated(|| {
+        let folder = std::sync::Arc::new(Folder::new());
+        // The first is asked only once in a process.
+        for call in
+            [SYS_uname, SYS_statx, SYS_fstatfs, SYS_openat2, SYS_preadv2, SYS_pwritev2, SYS_ioctl]
+        {
+            watched(with(&folder, |folder| {
+                move || {
+                    refuse(call, None, libc::EPERM);
+                    on_both_flavours(async move || {
+                        let mut file = File::create(folder.path("file")).await.unwrap();
+                        file.write_all(DIGITS).await.unwrap();
+                        file.flush().await.unwrap();
+                        assert_eq!(fs::read(folder.path("file")).await.unwrap(), DIGITS);
+
+                        let (reader, writer) = io::pipe().unwrap();
+                        let [mut reader, mut writer] =
+                            [OwnedFd::from(reader), writer.into()].map(File::from);
+                        writer.write_all(&pattern(9000)).await.unwrap();
+                        assert_eq!(read_uninit(&mut reader, 1).await.unwrap(), [0]);
+                    });
+                }
+            }));
         }
     });
 }

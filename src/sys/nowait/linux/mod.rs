@@ -6,7 +6,7 @@ mod mount;
 mod open;
 mod pipe;
 #[allow(unsafe_code)]
-mod uninit;
+mod raw;
 
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -115,7 +115,7 @@ impl FileTraits {
         file: &File,
         buf: &mut &'a mut [MaybeUninit<u8>],
     ) -> Option<io::Result<&'a mut [u8]>> {
-        unless_it_would_wait(self.attempt(NO_READS, || uninit::read(file, buf)))
+        unless_it_would_wait(self.attempt(NO_READS, || raw::read(file, buf)))
     }
 
     /// Gives `WouldBlock` if a [stream](Self::is_stream) is full.
@@ -152,7 +152,7 @@ impl FileTraits {
         }
         match call() {
             // From a file system, an old kernel or a sandbox. A real error recurs on the pool.
-            Err(Errno::OPNOTSUPP | Errno::INVAL | Errno::NOSYS | Errno::PERM) => {
+            Err(Errno::OPNOTSUPP | Errno::INVAL | Errno::NOSYS | Errno::PERM | Errno::ACCESS) => {
                 self.bans.fetch_or(ban, Relaxed);
                 None
             }
@@ -199,9 +199,8 @@ fn bans_of(kind: Kind, flags: OFlags) -> u8 {
 
 /// Linux 5.9 and 5.10 may report the end of a file where they should decline; see `readv(2)`.
 static IS_RELIABLE: LazyLock<bool> = LazyLock::new(|| {
-    let system = rustix::system::uname();
-    let release = system.release().to_bytes();
-    !release.starts_with(b"5.9.") && !release.starts_with(b"5.10.")
+    raw::kernel_release()
+        .is_some_and(|release| !release.starts_with(b"5.9.") && !release.starts_with(b"5.10."))
 });
 
 fn read(file: &File, buf: &mut [u8], offset: u64) -> rustix::io::Result<usize> {

@@ -1,4 +1,4 @@
-//! `preadv2` into memory that is not initialised, which rustix does not offer.
+//! Calls that rustix does not offer in the form that is needed.
 
 use std::fs::File;
 use std::io;
@@ -8,7 +8,8 @@ use std::os::fd::AsRawFd;
 use libc::c_long;
 use rustix::io::Errno;
 
-/// Reads at the cursor with `RWF_NOWAIT`. It takes the buffer only on success.
+/// Reads at the cursor with `RWF_NOWAIT`, into memory that is not initialised. It takes the buffer
+/// only on success.
 pub(super) fn read<'a>(
     file: &File,
     buf: &mut &'a mut [MaybeUninit<u8>],
@@ -27,4 +28,13 @@ pub(super) fn read<'a>(
     };
     // SAFETY: the kernel has written the bytes that it counts.
     Ok(unsafe { mem::take(buf)[..count].assume_init_mut() })
+}
+
+/// `None` if a sandbox refuses to say. rustix takes it for granted that `uname` succeeds.
+pub(super) fn kernel_release() -> Option<Vec<u8>> {
+    // SAFETY: it is a C struct of byte arrays, so zero is valid throughout.
+    let mut system: libc::utsname = unsafe { mem::zeroed() };
+    // SAFETY: the pointer is valid, and the call only writes to it.
+    let is_known = unsafe { libc::uname(&raw mut system) } == 0;
+    is_known.then(|| system.release.iter().map(|byte| byte.to_ne_bytes()[0]).collect())
 }
