@@ -67,7 +67,7 @@ def stage() -> Path:
         content = (FACADE / name).read_bytes()
         if name == Path("Cargo.toml"):
             local = f"path = {json.dumps(str(real_tokio()), ensure_ascii=False)}"
-            content = GIT_SOURCE.sub(lambda _: local, content.decode()).encode()
+            content = GIT_SOURCE.sub(local.replace("\\", r"\\"), content.decode()).encode()
         write_if_changed(STAGED / name, content)
     return STAGED
 

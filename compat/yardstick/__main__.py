@@ -17,8 +17,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
-import stage  # noqa: E402
-import suites  # noqa: E402
+import stage
+import suites
 
 BASELINE = HERE / "baseline.toml"
 EXPECTED = HERE / "expected_failures.toml"
@@ -153,7 +153,7 @@ def report(files: list[File], baseline: Baseline, expected: set[str], verbose: b
         failed = len(listed | file.failures.keys())
         rows.append((file.name, len(file.tests) - failed, failed, 0))
 
-    passed, failed, not_compiled = (sum(row[column] for row in rows) for column in (1, 2, 3))
+    passed, failed, not_compiled = (sum(int(row[at]) for row in rows) for at in (1, 2, 3))
     header = ("file", "passed", "failed", "not compiled")
     for row in [header, *rows, ("total", passed, failed, not_compiled)]:
         print("{:<32}{:>8}{:>8}{:>14}".format(*row))

@@ -20,9 +20,8 @@ import stage
 WORK = stage.ROOT / "target" / "yardstick"
 
 # What `--features full,test-util` turns on in Tokio's own package.
-FEATURES = (
-    "full fs io-std io-util macros net process rt rt-multi-thread signal sync test-util time"
-).split()
+FEATURES = ["full", "fs", "io-std", "io-util", "macros", "net", "process", "rt"]
+FEATURES += ["rt-multi-thread", "signal", "sync", "test-util", "time"]
 
 MANIFEST = """\
 [package]
