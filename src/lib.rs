@@ -30,17 +30,18 @@ mod trace;
 
 mod g;
 
-mod netpoll;
-mod timer;
+mod driver;
+mod threads;
 
 mod sched;
 
 mod blocking;
 
+pub mod inspect;
+
 pub mod runtime;
 
 pub mod fs;
-pub mod inspect;
 pub mod io;
 pub mod net;
 pub mod process;

@@ -1,5 +1,6 @@
 //! Small tools that every layer uses and that know nothing of tasks.
 
+mod append_only;
 pub(crate) mod clock;
 #[cfg(all(test, gpm_loom))]
 pub(crate) mod models;
@@ -13,12 +14,13 @@ pub(crate) mod sync;
 
 use std::panic::{self, AssertUnwindSafe};
 
+pub(crate) use append_only::AppendOnly;
 pub(crate) use paged_slab::PagedSlab;
 pub(crate) use refusal::{is_refusal, refused};
 
 /// Runs user code whose panic has nobody to go to. The panic hook has already reported it.
 #[inline]
-pub(crate) fn contain(user_code: impl FnOnce()) {
+pub(crate) fn catch_panic(user_code: impl FnOnce()) {
     let Err(payload) = panic::catch_unwind(AssertUnwindSafe(user_code)) else {
         return;
     };
@@ -34,7 +36,7 @@ pub(crate) fn contain(user_code: impl FnOnce()) {
 /// Wakes and empties `wakers`. Wakers are user code, so no lock may be held.
 pub(crate) fn wake_all(wakers: &mut Vec<std::task::Waker>) {
     for waker in wakers.drain(..) {
-        contain(|| waker.wake());
+        catch_panic(|| waker.wake());
     }
 }
 

@@ -18,15 +18,17 @@ use std::time::Instant;
 use crate::base::clock::{self, Nanos};
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
+use crate::driver::timer::Timer;
 use crate::g::{self, Next, Runnable};
-use crate::sched::{CHILDREN_RECHECK, Role, Sched, has_children};
-use crate::timer::Timer;
+use crate::sched::Sched;
+use crate::threads::Role;
+use crate::threads::children::{CHILDREN_RECHECK, has_children};
 
 /// How long after the OS has refused a thread the pool asks again.
 const RETRY_AFTER: Nanos = 10_000_000;
 
 pub(crate) struct Pool {
-    sched: Arc<Sched>,
+    sched: Sched,
     max_threads: usize,
     state: Mutex<State>,
 }
@@ -75,7 +77,7 @@ impl Sleeper {
 }
 
 impl Pool {
-    pub(crate) fn new(sched: Arc<Sched>, max_threads: usize) -> Arc<Self> {
+    pub(crate) fn new(sched: Sched, max_threads: usize) -> Arc<Self> {
         Arc::new(Self { sched, max_threads, state: Mutex::default() })
     }
 
@@ -146,7 +148,7 @@ impl Pool {
     }
 
     fn work(self: &Arc<Self>) {
-        g::bind_thread_cache(&self.sched.heap);
+        g::bind_thread_cache(&self.sched.arena);
         let me = Arc::new(Sleeper { thread: thread::current(), is_called: AtomicBool::new(false) });
         let mut was_called = true;
         loop {

@@ -11,12 +11,12 @@ use super::{AtShutdown, Pool};
 use crate::base::models::bounded;
 use crate::base::sync::thread::{current, park};
 use crate::g::{self, JoinHandle, Kind};
-use crate::sched::Sched;
+use crate::sched::{MultiThread, Sched};
 
 /// A pool whose only thread has just started.
 fn pool(keep_alive: Duration) -> (Arc<Pool>, thread::JoinHandle<()>) {
-    let pool = Pool::new(Sched::new(1, 0, keep_alive).unwrap().0, 1);
-    pool.sched.heap.close();
+    let pool = Pool::new(Sched::MultiThread(MultiThread::new(1, 0, keep_alive).unwrap()), 1);
+    pool.sched.arena.close();
     let mut state = pool.state.lock();
     (state.threads, state.is_one_on_its_way) = (1, true);
     drop(state);
@@ -25,7 +25,7 @@ fn pool(keep_alive: Duration) -> (Arc<Pool>, thread::JoinHandle<()>) {
 }
 
 fn admit(pool: &Arc<Pool>, job: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
-    let (job, join) = g::create(&pool.sched.heap, Kind::Job, async { job() }, Location::caller());
+    let (job, join) = g::create(&pool.sched.arena, Kind::Job, async { job() }, Location::caller());
     assert!(pool.admit(job, AtShutdown::Cancel));
     join
 }

@@ -18,14 +18,14 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Context, Poll};
 
+use super::alloc::page::Page;
 use super::error::Ending;
 use super::id::is_exiting;
-use super::page::Page;
 use super::slot::{SiteSlot, WakerSlot};
 use super::state::State;
 use super::wait::Word;
 use super::{Id, Site, try_id};
-use crate::base::contain;
+use crate::base::catch_panic;
 use crate::base::sync::{AtomicU64, UnsafeCell};
 
 pub(super) type Outcome<T> = Result<T, Ending>;
@@ -165,7 +165,7 @@ pub(super) unsafe fn drop_outcome<T>(cell: NonNull<Header>) {
     // SAFETY: the caller's promise.
     if let Some(outcome) = unsafe { take_outcome::<T>(cell) } {
         // SAFETY: the caller's reference keeps the page alive.
-        unsafe { cell.as_ref() }.id().enter(|| contain(|| drop(outcome)));
+        unsafe { cell.as_ref() }.id().enter(|| catch_panic(|| drop(outcome)));
     }
 }
 
@@ -178,7 +178,7 @@ impl<F> Drop for DropInUnwind<F> {
     fn drop(&mut self) {
         // A second panic would abort the process if it left this destructor.
         // SAFETY: only the runner makes a guard, for a live `F` whose poll has now ended.
-        contain(|| unsafe { with_stage(self.0, |f: *mut F| f.drop_in_place()) });
+        catch_panic(|| unsafe { with_stage(self.0, |f: *mut F| f.drop_in_place()) });
     }
 }
 
@@ -229,7 +229,7 @@ impl<F: Future> Typed<F> {
         };
         let outcome = match panic::catch_unwind(AssertUnwindSafe(poll)) {
             Ok(polled) if is_exiting() => {
-                contain(|| drop(polled));
+                catch_panic(|| drop(polled));
                 Err(Ending::Exited)
             }
             Ok(Poll::Pending) => return Polled::Pending,
@@ -255,7 +255,7 @@ impl<F: Future> Typed<F> {
         let drop_future = || unsafe { with_stage(cell, |f: *mut F| f.drop_in_place()) };
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(drop_future)) {
             let displaced = mem::replace(&mut outcome, Err(Ending::panicked(payload)));
-            contain(|| drop(displaced));
+            catch_panic(|| drop(displaced));
         }
         // SAFETY: the stage is the caller's, and is empty now.
         unsafe { Self::store(cell, outcome) }

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use super::runnable::RawG;
 use super::state::{Detach, Finished, Reference};
 use super::{Id, JoinError, Status, Wait, budget, cell, wait};
-use crate::base::contain;
+use crate::base::catch_panic;
 
 /// Awaits a task's result. Dropping it detaches the task, which runs on.
 ///
@@ -72,7 +72,7 @@ impl<T> JoinHandle<T> {
     /// What the task is doing at this moment.
     pub fn status(&self) -> Status {
         let status = self.g.header().state.status();
-        let scheduler = || self.g.heap().scheduler.upgrade();
+        let scheduler = || self.g.arena().scheduler.upgrade();
         if status == Status::Running && scheduler().is_some_and(|s| s.is_in_syscall(self.id())) {
             return Status::Syscall;
         }
@@ -154,8 +154,10 @@ impl<T> JoinHandle<T> {
         loop {
             match self.g.header().state.detach() {
                 Detach::Done => return,
-                // SAFETY: the slot is this handle's.
-                Detach::DropWaker => contain(|| drop(unsafe { self.g.replace_join_waker(None) })),
+                Detach::DropWaker => {
+                    // SAFETY: the slot is this handle's.
+                    catch_panic(|| drop(unsafe { self.g.replace_join_waker(None) }));
+                }
                 // SAFETY: the G is dead, so the outcome is this handle's, which is not used again.
                 Detach::DropOutcome => unsafe {
                     cell::drop_outcome::<T>(self.g.0);
@@ -173,8 +175,8 @@ impl<T> fmt::Debug for JoinHandle<T> {
 }
 
 fn abort(g: RawG) {
-    // SAFETY: the duty is this cell's.
-    unsafe { g.discharge(g.header().state.abort()) }
+    // SAFETY: this cell's state has just asked for it.
+    unsafe { g.apply(g.header().state.abort()) }
 }
 
 /// Aborts a task without the right to its result. Dropping it does nothing to the task.

@@ -3,49 +3,39 @@
 //! A cell is a [`cell::Header`] and then the future, later its outcome. Four kinds of value refer
 //! to one, and the [`state`] word counts each: the [`Runnable`] in a queue, the [`JoinHandle`],
 //! [`AbortHandle`]s and wakers. A G that is not dead needs no reference to stay alive, since
-//! shutdown finds it through the [`Heap`]. A dead cell with no references is recycled.
+//! shutdown finds it through the [`Arena`]. A dead cell with no references is recycled.
 //!
 //! This layer knows nothing of Ps and Ms. It hands woken Gs to a [`Schedule`].
 
+mod alloc;
 pub(crate) mod budget;
-mod cache;
 #[allow(unsafe_code)]
 mod cell;
-mod delay;
-mod dump;
 mod error;
-#[allow(unsafe_code)]
-mod heap;
 mod id;
 #[allow(unsafe_code)]
 mod join;
-pub(crate) mod names;
-#[allow(unsafe_code)]
-mod page;
+mod record;
 #[allow(unsafe_code)]
 mod runnable;
 #[allow(unsafe_code)]
 mod slot;
-mod snapshot;
 mod state;
-mod tally;
-#[allow(unsafe_code)]
-pub(crate) mod wait;
 #[allow(unsafe_code)]
 mod waker;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
 
-pub(crate) use cache::{bind_thread_cache, flush_thread_cache};
-pub use delay::Histogram;
-pub use dump::{Dump, Stuck, TaskInfo};
-pub(crate) use dump::{Line, Named};
+pub(crate) use alloc::arena::Arena;
+pub(crate) use alloc::cache::{bind_thread_cache, flush_thread_cache};
 pub use error::JoinError;
-pub(crate) use heap::Heap;
 pub(crate) use id::note_exit;
 pub use id::{Id, id, try_id};
 pub use join::{AbortHandle, JoinHandle};
+pub use record::delay::Histogram;
+pub use record::task_info::{Stuck, TaskInfo};
+pub(crate) use record::{names, snapshot, wait};
 pub(crate) use runnable::{Kind, Label, Next, Runnable, create, create_local, is_cancelling};
 pub(crate) use slot::{RunnableCell, RunnableSlot, SiteSlot};
 pub use state::Status;

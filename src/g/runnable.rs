@@ -7,14 +7,16 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
+use super::alloc::arena::FreeCell;
+use super::alloc::cache;
+use super::alloc::page::Class;
 use super::cell::{Header, Polled, Typed};
 use super::error::Ending;
-use super::heap::FreeCell;
 use super::id::woke_itself;
-use super::page::Class;
-use super::state::{AfterFinish, AfterPoll, BeforePoll, Duty, Reference};
+use super::record::delay;
+use super::state::{AfterChange, AfterFinish, AfterPoll, BeforePoll, Reference};
 use super::wait::{self, Word};
-use super::{Heap, Id, JoinHandle, Site, budget, cache, delay, names, waker};
+use super::{Arena, Id, JoinHandle, Site, budget, names, waker};
 use crate::base::clock;
 use crate::base::sync::per_thread;
 use crate::trace::{self, Proc, Slice, What};
@@ -51,7 +53,7 @@ impl Label {
 /// Makes a G. It runs once the caller has queued the `Runnable`.
 #[inline]
 pub(crate) fn create<F>(
-    heap: &Arc<Heap>,
+    arena: &Arc<Arena>,
     kind: Kind,
     future: F,
     site: Site,
@@ -61,7 +63,7 @@ where
     F::Output: Send + 'static,
 {
     // SAFETY: both are `Send`.
-    unsafe { create_unchecked(heap, kind, future, site) }
+    unsafe { create_unchecked(arena, kind, future, site) }
 }
 
 /// As [`create`], for a future that need not be `Send`.
@@ -70,12 +72,12 @@ where
 ///
 /// Only the calling thread runs or cancels the G. Its `JoinHandle` is `Send` only if the output is.
 pub(crate) unsafe fn create_local<F: Future + 'static>(
-    heap: &Arc<Heap>,
+    arena: &Arc<Arena>,
     future: F,
     site: Site,
 ) -> (Runnable, JoinHandle<F::Output>) {
     // SAFETY: the caller's promise.
-    unsafe { create_unchecked(heap, Kind::Task, future, site) }
+    unsafe { create_unchecked(arena, Kind::Task, future, site) }
 }
 
 /// # Safety
@@ -83,14 +85,14 @@ pub(crate) unsafe fn create_local<F: Future + 'static>(
 /// The future and its output are `Send`, or only this thread becomes the G's runner.
 #[inline]
 unsafe fn create_unchecked<F: Future + 'static>(
-    heap: &Arc<Heap>,
+    arena: &Arc<Arena>,
     kind: Kind,
     future: F,
     site: Site,
 ) -> (Runnable, JoinHandle<F::Output>) {
     let cell = match const { Class::of(Typed::<F>::LAYOUT) } {
-        Some(class) => cache::allocate(heap, class),
-        None => heap.take_unpooled(Typed::<F>::LAYOUT),
+        Some(class) => cache::allocate(arena, class),
+        None => arena.take_unpooled(Typed::<F>::LAYOUT),
     };
     let g = RawG(cell.as_ptr());
     // SAFETY: the cell is free and fits. `start` counts the two references made here.
@@ -120,21 +122,21 @@ impl RawG {
     }
 
     #[inline]
-    pub(super) fn heap(&self) -> &Arc<Heap> {
+    pub(super) fn arena(&self) -> &Arc<Arena> {
         // SAFETY: as in `header`.
-        &unsafe { self.header().page.as_ref() }.heap
+        &unsafe { self.header().page.as_ref() }.arena
     }
 
     /// # Safety
     ///
-    /// A transition of this cell's state has just given the caller `duty`.
+    /// A transition of this cell's state has just returned `after`.
     #[inline(always)]
-    pub(super) unsafe fn discharge(self, duty: Duty) {
-        match duty {
-            Duty::None => {}
-            Duty::Enqueue => Runnable::enqueue(self),
+    pub(super) unsafe fn apply(self, after: AfterChange) {
+        match after {
+            AfterChange::None => {}
+            AfterChange::Enqueue => Runnable::enqueue(self),
             // SAFETY: the last user of the stage and of the waker slot emptied it.
-            Duty::Recycle => cache::recycle(unsafe { FreeCell::new(self.0) }),
+            AfterChange::Recycle => cache::recycle(unsafe { FreeCell::new(self.0) }),
         }
     }
 
@@ -143,8 +145,8 @@ impl RawG {
     /// The caller has `reference`, and does not use it again.
     #[inline]
     pub(super) unsafe fn release(self, reference: Reference) {
-        // SAFETY: the duty is this cell's.
-        unsafe { self.discharge(self.header().state.release(reference)) }
+        // SAFETY: this cell's state has just asked for it.
+        unsafe { self.apply(self.header().state.release(reference)) }
     }
 
     /// # Safety
@@ -162,9 +164,9 @@ impl RawG {
     ///
     /// The cell's page stays alive during the call.
     pub(super) unsafe fn cancel_if_live(cell: NonNull<Header>, before: impl FnOnce()) {
-        // SAFETY: the header is valid. Seizing makes this thread the runner, a counted reference.
+        // SAFETY: the header is valid. The claim makes this thread the runner, a counted reference.
         unsafe {
-            if cell.as_ref().state.seize() {
+            if cell.as_ref().state.claim_for_cancel() {
                 before();
                 Self(cell).cancel(Ending::Cancelled);
             }
@@ -199,17 +201,17 @@ impl RawG {
             AfterFinish::WakeJoiner => {
                 // SAFETY: setting `DEAD` over `JOIN_WAKER` gave this thread the slot.
                 let joiner = unsafe { self.replace_join_waker(None) };
-                let heap = Arc::as_ptr(self.heap());
+                let arena = Arc::as_ptr(self.arena());
                 // SAFETY: this thread is still the runner.
                 unsafe { self.release(Reference::Runner) };
-                return waker::wake_joiner(joiner?, heap);
+                return waker::wake_joiner(joiner?, arena);
             }
             // SAFETY: with no `JoinHandle`, the outcome is the runner's.
             AfterFinish::Unwanted => unsafe {
                 if polled != Polled::ReadyPlain {
                     (self.header().vtable().drop_outcome)(self.0);
                 }
-                self.discharge(self.header().state.bury());
+                self.apply(self.header().state.finish_detached());
             },
         }
         None
@@ -285,8 +287,8 @@ impl Runnable {
     }
 
     #[inline]
-    pub(crate) fn belongs_to(&self, heap: *const Heap) -> bool {
-        Arc::as_ptr(self.0.heap()) == heap
+    pub(crate) fn belongs_to(&self, arena: *const Arena) -> bool {
+        Arc::as_ptr(self.0.arena()) == arena
     }
 
     #[inline(never)]
@@ -296,8 +298,8 @@ impl Runnable {
 
     #[inline]
     fn schedule(self) {
-        if let Err(g) = (self.0.heap().schedule_here)(self)
-            && let Some(scheduler) = g.0.heap().scheduler.upgrade()
+        if let Err(g) = (self.0.arena().schedule_here)(self)
+            && let Some(scheduler) = g.0.arena().scheduler.upgrade()
         {
             scheduler.schedule(g);
         }
@@ -311,8 +313,8 @@ impl Runnable {
             BeforePoll::Poll => return Some(g),
             // SAFETY: this thread is the runner.
             BeforePoll::Cancel => unsafe { g.cancel(Ending::Cancelled) },
-            // SAFETY: the duty is this cell's.
-            BeforePoll::Stale(duty) => unsafe { g.discharge(duty) },
+            // SAFETY: this cell's state has just asked for it.
+            BeforePoll::Stale(after) => unsafe { g.apply(after) },
         }
         None
     }
@@ -325,7 +327,7 @@ impl Runnable {
             #[inline(always)]
             || {
                 if let Some(queued_at) = g.header().wait_word().queue_time() {
-                    g.heap().delays.record(queued_at);
+                    g.arena().delays.record(queued_at);
                 }
                 wait::reset();
                 let waker = waker::borrowed(g);
@@ -360,9 +362,9 @@ impl Runnable {
 impl Drop for Runnable {
     fn drop(&mut self) {
         // Marked as aborted, it is not taken for a G that waits and that nothing can wake.
-        // SAFETY: the duty is this cell's, and this is that reference.
+        // SAFETY: this cell's state has just asked for it, and this is that reference.
         unsafe {
-            self.0.discharge(self.0.header().state.abort());
+            self.0.apply(self.0.header().state.abort());
             self.0.release(Reference::Runnable);
         }
     }

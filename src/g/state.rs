@@ -65,7 +65,7 @@ pub(super) enum Reference {
 
 /// What the caller owes the cell after a transition.
 #[must_use]
-pub(super) enum Duty {
+pub(super) enum AfterChange {
     None,
     /// Make the `Runnable` and queue it.
     Enqueue,
@@ -78,7 +78,7 @@ pub(super) enum BeforePoll {
     Poll,
     Cancel,
     /// Shutdown took the future while the G was queued.
-    Stale(Duty),
+    Stale(AfterChange),
 }
 
 #[must_use]
@@ -94,7 +94,7 @@ pub(super) enum AfterFinish {
     Left,
     /// So too, and the caller takes the joiner's waker and then releases `Reference::Runner`.
     WakeJoiner,
-    /// Nothing changed: the caller drops the outcome and then calls `bury`.
+    /// Nothing changed: the caller drops the outcome and then calls `finish_detached`.
     Unwanted,
 }
 
@@ -121,7 +121,7 @@ impl State {
     /// Starts a new G, with a `Runnable` and a `JoinHandle`.
     #[inline]
     pub(super) fn start(&self, is_job: bool) {
-        // Release: pairs with `seize`, the one reader that does not come through a queue.
+        // Release: pairs with `claim_for_cancel`, the one reader that does not come through a queue.
         self.0.store(QUEUED | JOIN_HANDLE | if is_job { JOB } else { 0 }, Release);
     }
 
@@ -149,26 +149,26 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn wake_by_ref(&self) -> Duty {
+    pub(super) fn wake_by_ref(&self) -> AfterChange {
         self.wake_releasing(0)
     }
 
     /// Wakes the G and gives up one waker.
     #[inline]
-    pub(super) fn wake(&self) -> Duty {
+    pub(super) fn wake(&self) -> AfterChange {
         self.wake_releasing(WAKER)
     }
 
     #[inline]
-    fn wake_releasing(&self, released: u64) -> Duty {
+    fn wake_releasing(&self, released: u64) -> AfterChange {
         self.update(|word| {
             let word = word - released;
             if word & (DEAD | QUEUED) != 0 {
                 (Some(word), recycle_if_unused(word))
             } else if word & RUNNING != 0 {
-                (Some(word | WOKEN), Duty::None)
+                (Some(word | WOKEN), AfterChange::None)
             } else {
-                (Some(word | QUEUED), Duty::Enqueue)
+                (Some(word | QUEUED), AfterChange::Enqueue)
             }
         })
     }
@@ -241,24 +241,24 @@ impl State {
 
     /// Ends a detached G.
     #[inline]
-    pub(super) fn bury(&self) -> Duty {
+    pub(super) fn finish_detached(&self) -> AfterChange {
         if self.0.load(Acquire) & REFERENCES == RUNNING {
-            // Only `seize` can race with this store, and the flag it sets no longer matters.
+            // Only `claim_for_cancel` can race with this store, and the flag it sets no longer matters.
             self.0.store(DEAD, Relaxed);
-            return Duty::Recycle;
+            return AfterChange::Recycle;
         }
         recycle_if_unused(self.0.fetch_xor(RUNNING | DEAD, AcqRel) ^ (RUNNING | DEAD))
     }
 
     /// Asks for the future to be dropped by whoever runs the G next.
-    pub(super) fn abort(&self) -> Duty {
+    pub(super) fn abort(&self) -> AfterChange {
         self.update(|word| {
             if word & (DEAD | ABORTED) != 0 {
-                (None, Duty::None)
+                (None, AfterChange::None)
             } else if word & (RUNNING | QUEUED) != 0 {
-                (Some(word | ABORTED), Duty::None)
+                (Some(word | ABORTED), AfterChange::None)
             } else {
-                (Some(word | ABORTED | QUEUED), Duty::Enqueue)
+                (Some(word | ABORTED | QUEUED), AfterChange::Enqueue)
             }
         })
     }
@@ -268,7 +268,7 @@ impl State {
     /// A queued G is taken too. Its `Runnable` may be in the hands of a waker that has yet to
     /// push it, and that waker must not be left to run the destructors. A job is left to its pool,
     /// unless that has dropped it.
-    pub(super) fn seize(&self) -> bool {
+    pub(super) fn claim_for_cancel(&self) -> bool {
         self.update(|word| {
             if word & DEAD != 0 || word & (JOB | ABORTED) == JOB {
                 (None, false)
@@ -328,11 +328,11 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn release(&self, reference: Reference) -> Duty {
+    pub(super) fn release(&self, reference: Reference) -> AfterChange {
         let reference = reference as u64;
         if self.0.load(Acquire) & (REFERENCES | DEAD) == reference | DEAD {
             // Nobody else can reach the cell, and a free cell need only read as dead.
-            return Duty::Recycle;
+            return AfterChange::Recycle;
         }
         recycle_if_unused(self.0.fetch_sub(reference, AcqRel) - reference)
     }
@@ -368,6 +368,6 @@ impl State {
 }
 
 #[inline]
-fn recycle_if_unused(word: u64) -> Duty {
-    if word & (REFERENCES | DEAD) == DEAD { Duty::Recycle } else { Duty::None }
+fn recycle_if_unused(word: u64) -> AfterChange {
+    if word & (REFERENCES | DEAD) == DEAD { AfterChange::Recycle } else { AfterChange::None }
 }

@@ -8,9 +8,9 @@ use std::ptr::{self, NonNull};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use super::runnable::RawG;
-use super::state::{Duty, Reference};
-use super::{Heap, Runnable};
-use crate::base::contain;
+use super::state::{AfterChange, Reference};
+use super::{Arena, Runnable};
+use crate::base::catch_panic;
 
 /// A `static`, so that it has one address and `Waker::will_wake` can compare it.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
@@ -27,18 +27,18 @@ pub(super) fn is_own(vtable: *const RawWakerVTable) -> bool {
     ptr::eq(vtable, &VTABLE)
 }
 
-/// Wakes a joiner. One that is a G of `heap` is left to the caller to queue.
+/// Wakes a joiner. One that is a G of `arena` is left to the caller to queue.
 #[inline]
-pub(super) fn wake_joiner(joiner: Waker, heap: *const Heap) -> Option<Runnable> {
-    if !is_own(joiner.vtable()) || !ptr::eq(&**cell(joiner.data()).heap(), heap) {
-        contain(|| joiner.wake());
+pub(super) fn wake_joiner(joiner: Waker, arena: *const Arena) -> Option<Runnable> {
+    if !is_own(joiner.vtable()) || !ptr::eq(&**cell(joiner.data()).arena(), arena) {
+        catch_panic(|| joiner.wake());
         return None;
     }
     let g = cell(ManuallyDrop::new(joiner).data());
     match g.header().state.wake() {
-        Duty::Enqueue => return Some(Runnable::sampled(g)),
-        // SAFETY: the duty is this cell's.
-        duty => unsafe { g.discharge(duty) },
+        AfterChange::Enqueue => return Some(Runnable::sampled(g)),
+        // SAFETY: this cell's state has just asked for it.
+        after => unsafe { g.apply(after) },
     }
     None
 }
@@ -54,15 +54,15 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 
 unsafe fn wake(data: *const ()) {
     let g = cell(data);
-    // SAFETY: the duty is this cell's. An owned waker is a counted one.
-    unsafe { g.discharge(g.header().state.wake()) }
+    // SAFETY: this cell's state has just asked for it. An owned waker is a counted one.
+    unsafe { g.apply(g.header().state.wake()) }
 }
 
 unsafe fn wake_by_ref(data: *const ()) {
     let g = cell(data);
     if !g.header().id().note_wake_if_current() {
-        // SAFETY: the duty is this cell's.
-        unsafe { g.discharge(g.header().state.wake_by_ref()) }
+        // SAFETY: this cell's state has just asked for it.
+        unsafe { g.apply(g.header().state.wake_by_ref()) }
     }
 }
 

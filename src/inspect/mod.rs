@@ -14,6 +14,16 @@
 //! [`Handle::metrics`]: crate::runtime::Handle::metrics
 //! [`Builder::on_blocking`]: crate::runtime::Builder::on_blocking
 
-pub use crate::g::{Dump, Histogram, Stuck, TaskInfo, Wait};
-pub use crate::sched::{BlockingReport, Metrics, Usage};
+mod dump;
+mod metrics;
+pub(crate) mod reporter;
+
+pub use dump::Dump;
+pub(crate) use dump::report_stragglers;
+pub use metrics::Metrics;
+pub(crate) use metrics::alive_tasks;
+
+pub use crate::g::{Histogram, Stuck, TaskInfo, Wait};
+pub use crate::sched::multi_thread::BlockingReport;
+pub use crate::sched::stats::Usage;
 pub use crate::trace::{TraceSummary, Tracer};

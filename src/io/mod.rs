@@ -18,5 +18,5 @@ pub mod unix;
 #[doc(no_inline)]
 pub use futures::io::*;
 
-pub use crate::netpoll::{Interest, Ready};
+pub use crate::driver::netpoll::{Interest, Ready};
 pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};

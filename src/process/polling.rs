@@ -29,7 +29,7 @@ pub(super) async fn wait(child: &mut Child) -> io::Result<ExitStatus> {
         let pause = ((now - started) / PAUSE_DIVISOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let (deadline, waker) = (clock::at((now + pause).into_std()), cx.waker().clone());
         let armed = context::current().sched().arm_timer(deadline, waker);
-        timer = Some(armed.map_err(|_| crate::netpoll::shut_down())?);
+        timer = Some(armed.map_err(|_| crate::driver::netpoll::shut_down())?);
         Poll::Pending
     })
     .await

@@ -13,7 +13,9 @@ use crate::base::clock::Nanos;
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, MODEL};
 use crate::g::{self, budget};
-use crate::sched::{DEADLOCK_PATIENCE, Driver, Sched};
+use crate::inspect::Dump;
+use crate::sched::current_thread::{Core, DEADLOCK_PATIENCE};
+use crate::sched::{CurrentThread, Sched};
 use crate::sys;
 use crate::trace::{self, What};
 
@@ -77,7 +79,7 @@ struct Signal {
     is_woken: AtomicBool,
     thread: Thread,
     /// A one-thread runtime, in whose poller the thread may be waiting.
-    solo: Option<Weak<Sched>>,
+    driven: Option<Weak<CurrentThread>>,
 }
 
 impl Wake for Signal {
@@ -88,8 +90,8 @@ impl Wake for Signal {
     fn wake_by_ref(self: &Arc<Self>) {
         if !self.is_woken.swap(true, Release) {
             self.thread.unpark();
-            if let Some(sched) = self.solo.as_ref().and_then(Weak::upgrade) {
-                sched.rouse_driver();
+            if let Some(sched) = self.driven.as_ref().and_then(Weak::upgrade) {
+                sched.rouse();
             }
         }
     }
@@ -100,19 +102,23 @@ impl Signal {
         self.is_woken.load(Relaxed) && self.is_woken.swap(false, Acquire)
     }
 
-    fn run_tasks_until_woken<'s>(&self, sched: &'s Sched, driver: &mut Option<Driver<'s>>) {
+    fn run_tasks_until_woken<'s>(
+        &self,
+        sched: &'s Arc<CurrentThread>,
+        core: &mut Option<Core<'s>>,
+    ) {
         loop {
-            if driver.is_none() {
-                *driver = sched.try_drive();
+            if core.is_none() {
+                *core = sched.try_drive();
             }
-            match driver {
-                Some(driver) => {
-                    if driver.run_until(|| self.is_woken.load(Relaxed)).is_err() {
+            match core {
+                Some(core) => {
+                    if core.run_until(|| self.is_woken.load(Relaxed)).is_err() {
                         panic!(
                             "deadlock: every task waits, no timer, socket or blocking job can wake \
                              one, and no thread has for {DEADLOCK_PATIENCE:?}. Besides the \
                              block_on future, these wait:\n{}",
-                            sched.dump()
+                            Dump::of(&Sched::CurrentThread(Arc::clone(sched)))
                         );
                     }
                 }
@@ -120,7 +126,7 @@ impl Signal {
                 None => thread::park(),
             }
             // Before the future is polled again, since that poll may block.
-            driver.take_if(|driver| driver.must_give_way());
+            core.take_if(|core| core.must_give_way());
             if self.take() {
                 return;
             }
@@ -135,7 +141,9 @@ impl Signal {
             match deadline.map(|deadline| deadline.saturating_duration_since(now)) {
                 Some(Duration::ZERO) => break,
                 _ if now - started < spin => std::hint::spin_loop(),
-                Some(left) if left < SHORT_SLEEP => sys::precisely(|| thread::park_timeout(left)),
+                Some(left) if left < SHORT_SLEEP => {
+                    sys::without_timer_slack(|| thread::park_timeout(left))
+                }
                 _ => thread::park(),
             }
         }
@@ -159,23 +167,25 @@ pub(crate) fn expect_wake_at(deadline: Instant, waker: &Waker) -> Nanos {
 }
 
 pub(super) fn drive<F: Future>(
-    sched: &Arc<Sched>,
+    sched: &Sched,
     drives: Drives,
     mut future: Pin<&mut F>,
 ) -> F::Output {
-    let is_nested = || sched.is_driven_by_caller() || sched.is_closed() && g::try_id().is_some();
-    let may_drive = sched.is_solo() && (drives != Drives::IfNested || is_nested());
-    let solo = may_drive.then(|| Arc::downgrade(sched));
+    let is_nested =
+        |one: &CurrentThread| one.is_driven_by_caller() || one.is_closed() && g::try_id().is_some();
+    let to_drive =
+        sched.current_thread().filter(|one| drives != Drives::IfNested || is_nested(one));
+    let driven = to_drive.map(Arc::downgrade);
     let signal =
-        Arc::new(Signal { is_woken: AtomicBool::new(false), thread: thread::current(), solo });
+        Arc::new(Signal { is_woken: AtomicBool::new(false), thread: thread::current(), driven });
     let waker = Waker::from(Arc::clone(&signal));
     let mut cx = Context::from_waker(&waker);
-    let _claim = if drives == Drives::First { sched.claim() } else { None };
-    let mut driver = if may_drive { sched.try_drive() } else { None };
+    let _claim = to_drive.filter(|_| drives == Drives::First).map(|one| one.claim());
+    let mut core = to_drive.and_then(|one| one.try_drive());
     let mut last_wait = Duration::MAX;
     let _outer = Outer(EXPECTED.get(), IS_INSIDE.replace(true));
     // A one-thread runtime's timers are its driver's to time.
-    let own = if sched.is_solo() { ptr::null() } else { waker.data() };
+    let own = if sched.is_current_thread() { ptr::null() } else { waker.data() };
     loop {
         EXPECTED.set(Expectation { signal: own, due: None });
         let slice = trace::is_on().then(|| trace::open(None, What::BlockOn));
@@ -183,8 +193,8 @@ pub(super) fn drive<F: Future>(
             return output;
         }
         drop(slice);
-        if may_drive {
-            signal.run_tasks_until_woken(sched, &mut driver);
+        if let Some(sched) = to_drive {
+            signal.run_tasks_until_woken(sched, &mut core);
         } else if !signal.take() {
             let spin = if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO };
             last_wait = signal.wait(spin, EXPECTED.get().due);

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::reporter::{self, BlockingCallback};
 use super::{Handle, Runtime, env};
-use crate::sched::{BlockingReport, MAX_PROCS, Sched, ThreadOptions};
+use crate::inspect::BlockingReport;
+use crate::inspect::reporter::{self, BlockingCallback};
+use crate::sched::{CurrentThread, MAX_PROCS, MultiThread, Sched};
+use crate::threads::ThreadOptions;
 
 /// Of each kind: far more than the cores, far fewer than would exhaust the system.
 const DEFAULT_THREAD_CAP: usize = 512;
@@ -197,8 +199,8 @@ impl Builder {
     /// system call that the runtime cannot do without, the error names it.
     pub fn build(&mut self) -> io::Result<Runtime> {
         let is_paused = self.start_paused.unwrap_or(self.seed.is_some());
-        let is_solo = self.is_current_thread || is_paused || self.seed.is_some();
-        if let Some(procs) = self.procs.filter(|&procs| is_solo && procs != 1) {
+        let is_current_thread = self.is_current_thread || is_paused || self.seed.is_some();
+        if let Some(procs) = self.procs.filter(|&procs| is_current_thread && procs != 1) {
             let reason = "a current_thread, paused or seeded runtime has one P";
             return Err(invalid(format!("procs({procs}): {reason}")));
         }
@@ -216,10 +218,10 @@ impl Builder {
         }
 
         env::start_trace()?;
-        let (sched, ps) = if is_solo {
-            Sched::solo(self.seed, is_paused, self.keep_alive)?
+        let sched = if is_current_thread {
+            Sched::CurrentThread(CurrentThread::new(self.seed, is_paused, self.keep_alive)?)
         } else {
-            Sched::new(procs, self.max_retaken_threads, self.keep_alive)?
+            Sched::MultiThread(MultiThread::new(procs, self.max_retaken_threads, self.keep_alive)?)
         };
         let handle = Handle::new(sched, self.max_blocking_threads, self.name.clone());
         // Made first, so that its drop ends the threads that did start.
@@ -232,10 +234,10 @@ impl Builder {
         let sched = runtime.handle.sched();
         sched.threads.open(self.threads.clone(), enter);
         let (reporter, watch) =
-            reporter::start(&runtime.handle, switches, self.on_blocking.clone())
+            reporter::start(sched, runtime.handle.pool(), switches, self.on_blocking.clone())
                 .inspect_err(|_| sched.threads.close())?;
         runtime.reporter = reporter;
-        sched.start(ps, watch).map_err(thread_refused)?;
+        sched.start(watch).map_err(thread_refused)?;
         Ok(runtime)
     }
 }

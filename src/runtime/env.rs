@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::builder::invalid;
+use crate::inspect::reporter::DebugSwitches;
 use crate::sched::MAX_PROCS;
 use crate::trace;
 
@@ -17,13 +18,6 @@ pub(super) fn seed() -> io::Result<Option<u64>> {
     read("GPM_SEED", format_args!("a whole number from 0 to {}", u64::MAX), |text| {
         text.parse().ok()
     })
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct DebugSwitches {
-    pub(super) schedtrace: Option<Duration>,
-    pub(super) blocking: Option<Duration>,
-    pub(super) sigquit: bool,
 }
 
 pub(super) fn debug() -> io::Result<DebugSwitches> {

@@ -11,5 +11,5 @@ pub fn block_on_without_driving<F: Future>(handle: &Handle, future: F) -> F::Out
 
 /// The tasks that have not ended, without blocking jobs and with those of a `LocalRuntime`.
 pub fn alive_tasks(handle: &Handle) -> usize {
-    handle.sched().alive_tasks()
+    crate::inspect::alive_tasks(handle.sched())
 }

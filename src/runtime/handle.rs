@@ -12,8 +12,9 @@ use super::builder::{check_procs, invalid};
 use super::context::Current;
 use super::{EnterGuard, Id, RuntimeFlavor, block_on, box_if_large, context, open};
 use crate::blocking::{AtShutdown, Pool};
-use crate::g::{self, Dump, JoinHandle, Kind, Runnable, Site, budget};
-use crate::sched::{self, Metrics, Sched, Usage};
+use crate::g::{self, JoinHandle, Kind, Runnable, Site, budget};
+use crate::inspect::{Dump, Metrics, Usage};
+use crate::sched::{self, Sched};
 
 /// A reference to a [`Runtime`](super::Runtime) that can be cloned and sent anywhere.
 ///
@@ -22,7 +23,7 @@ use crate::sched::{self, Metrics, Sched, Usage};
 pub struct Handle(Arc<Parts>);
 
 struct Parts {
-    sched: Arc<Sched>,
+    sched: Sched,
     pool: Arc<Pool>,
     id: Id,
     name: Option<String>,
@@ -32,20 +33,20 @@ impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}
 
 impl Handle {
-    pub(super) fn new(
-        sched: Arc<Sched>,
-        max_blocking_threads: usize,
-        name: Option<String>,
-    ) -> Self {
-        let pool = Pool::new(Arc::clone(&sched), max_blocking_threads);
+    pub(super) fn new(sched: Sched, max_blocking_threads: usize, name: Option<String>) -> Self {
+        let pool = Pool::new(sched.clone(), max_blocking_threads);
         let handle = Self(Arc::new(Parts { sched, pool, id: Id::next(), name }));
         open::insert(&handle);
         handle
     }
 
     #[inline]
-    pub(crate) fn sched(&self) -> &Arc<Sched> {
+    pub(crate) fn sched(&self) -> &Sched {
         &self.0.sched
+    }
+
+    pub(super) fn pool(&self) -> &Arc<Pool> {
+        &self.0.pool
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
@@ -97,7 +98,7 @@ impl Handle {
 
     /// Whether it has threads of its own.
     pub fn runtime_flavor(&self) -> RuntimeFlavor {
-        if self.0.sched.is_solo() {
+        if self.0.sched.is_current_thread() {
             RuntimeFlavor::CurrentThread
         } else {
             RuntimeFlavor::MultiThread
@@ -123,19 +124,19 @@ impl Handle {
     /// # std::io::Result::Ok(())
     /// ```
     pub fn dump(&self) -> Dump {
-        self.0.sched.dump()
+        Dump::of(&self.0.sched)
     }
 
     /// The runtime's counters and gauges. It counts the live tasks one by one, which takes some
     /// milliseconds for a million of them.
     pub fn metrics(&self) -> Metrics {
-        let (blocking_threads, blocking_queue_depth) = self.0.pool.load();
-        Metrics { blocking_threads, blocking_queue_depth, ..self.0.sched.metrics() }
+        Metrics::of(&self.0.sched, &self.0.pool)
     }
 
     /// How much the P at `index` has been used; `None` unless that is below [`procs`](Self::procs).
     pub fn usage(&self, index: usize) -> Option<Usage> {
-        self.0.sched.usage(index)
+        let counters = self.0.sched.counters().into_iter();
+        counters.take(self.procs()).nth(index).map(|p| p.busy_time.read())
     }
 
     /// Changes the number of Ps, as Go's `GOMAXPROCS(n)` does, and gives the previous number.
@@ -155,10 +156,12 @@ impl Handle {
     /// ```
     pub fn set_procs(&self, procs: usize) -> io::Result<usize> {
         check_procs("set_procs", procs)?;
-        match self.0.sched.is_solo() {
-            false => Ok(self.0.sched.set_procs(procs)),
-            true if procs == 1 => Ok(1),
-            true => Err(invalid(format!("set_procs({procs}): a current_thread runtime has one P"))),
+        match &self.0.sched {
+            Sched::MultiThread(sched) => Ok(sched.set_procs(procs)),
+            Sched::CurrentThread(_) if procs == 1 => Ok(1),
+            Sched::CurrentThread(_) => {
+                Err(invalid(format!("set_procs({procs}): a current_thread runtime has one P")))
+            }
         }
     }
 
@@ -223,7 +226,7 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        g::create(&self.0.sched.heap, kind, future, site)
+        g::create(&self.0.sched.arena, kind, future, site)
     }
 
     /// As `spawn_blocking`, for a call that may never return and changes nothing that matters
@@ -270,7 +273,7 @@ impl Handle {
     pub(crate) fn cancel<T>(&self, refused: &JoinHandle<T>) {
         let _entered = self.enter();
         refused.cancel_here();
-        g::flush_thread_cache(&self.0.sched.heap);
+        g::flush_thread_cache(&self.0.sched.arena);
     }
 }
 

@@ -13,7 +13,6 @@ pub(crate) mod facade;
 mod handle;
 mod id;
 mod open;
-mod reporter;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
@@ -29,8 +28,9 @@ pub use context::EnterGuard;
 pub use handle::{Handle, TryCurrentError};
 pub use id::{Id, RuntimeFlavor};
 
+pub use crate::driver::netpoll::is_rt_shutdown_err;
 use crate::g::JoinHandle;
-pub use crate::netpoll::is_rt_shutdown_err;
+use crate::inspect::{report_stragglers, reporter};
 pub use crate::sched::worker_index;
 use crate::trace;
 
@@ -144,7 +144,9 @@ impl Drop for Runtime {
             return std::mem::forget(self.handle.clone());
         }
         self.handle.close();
-        self.handle.sched().join(self.patience);
+        self.handle
+            .sched()
+            .join(self.patience, |waited| report_stragglers(self.handle.sched(), waited));
         if trace::is_on() && !self.patience.is_zero() {
             trace::flush();
         }

@@ -17,43 +17,42 @@ use super::block_on::{Drives, drive};
 use crate::base::clock::Nanos;
 use crate::base::models::bounded;
 use crate::g::{self, JoinHandle, Kind, Runnable};
-use crate::sched::Sched;
+use crate::sched::{CurrentThread, MultiThread, Sched};
 
 const HOUR: Nanos = 3_600_000_000_000;
 
 #[derive(Clone, Copy)]
 enum Flavor {
-    Threaded,
-    Solo,
+    MultiThread,
+    CurrentThread,
     Paused,
 }
 
-fn model(
-    preemptions: usize,
-    flavor: Flavor,
-    scenario: impl Fn(&Arc<Sched>) + Send + Sync + 'static,
-) {
+fn model(preemptions: usize, flavor: Flavor, scenario: impl Fn(&Sched) + Send + Sync + 'static) {
     bounded(preemptions, move || {
-        let (sched, _) = match flavor {
-            Flavor::Threaded => Sched::new(1, 0, Duration::MAX),
-            Flavor::Solo => Sched::solo(None, false, Duration::MAX),
-            Flavor::Paused => Sched::solo(None, true, Duration::MAX),
-        }
-        .unwrap();
+        let sched = match flavor {
+            Flavor::MultiThread => {
+                Sched::MultiThread(MultiThread::new(1, 0, Duration::MAX).unwrap())
+            }
+            Flavor::CurrentThread | Flavor::Paused => {
+                let is_paused = matches!(flavor, Flavor::Paused);
+                Sched::CurrentThread(CurrentThread::new(None, is_paused, Duration::MAX).unwrap())
+            }
+        };
         scenario(&sched);
-        sched.heap.close();
+        sched.arena.close();
     });
 }
 
 fn outside<R: 'static>(
-    sched: &Arc<Sched>,
-    body: impl FnOnce(&Arc<Sched>) -> R + 'static,
+    sched: &Sched,
+    body: impl FnOnce(&Sched) -> R + 'static,
 ) -> thread::JoinHandle<R> {
-    let sched = Arc::clone(sched);
+    let sched = sched.clone();
     thread::spawn(move || body(&sched))
 }
 
-fn block_on<F: Future>(sched: &Arc<Sched>, future: F) -> F::Output {
+fn block_on<F: Future>(sched: &Sched, future: F) -> F::Output {
     drive(sched, Drives::IfFree, pin!(future))
 }
 
@@ -66,18 +65,18 @@ async fn until(is_ready: impl Fn() -> bool) {
 }
 
 fn now(sched: &Sched) -> Nanos {
-    sched.virtual_clock().unwrap().now()
+    sched.driver.virtual_clock().unwrap().now()
 }
 
 /// A G that gives the time at which it ran.
-fn g(sched: &Arc<Sched>) -> (Runnable, JoinHandle<Nanos>) {
-    let its_sched = Arc::clone(sched);
-    g::create(&sched.heap, Kind::Task, async move { now(&its_sched) }, Location::caller())
+fn g(sched: &Sched) -> (Runnable, JoinHandle<Nanos>) {
+    let its_sched = sched.clone();
+    g::create(&sched.arena, Kind::Task, async move { now(&its_sched) }, Location::caller())
 }
 
 #[test]
 fn each_of_two_wakes_leads_to_a_poll_that_sees_its_cause() {
-    for (preemptions, flavor) in [(3, Flavor::Threaded), (2, Flavor::Solo)] {
+    for (preemptions, flavor) in [(3, Flavor::MultiThread), (2, Flavor::CurrentThread)] {
         model(preemptions, flavor, |sched| {
             let causes = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
             let waking = block_on(sched, async {
@@ -99,7 +98,7 @@ fn each_of_two_wakes_leads_to_a_poll_that_sees_its_cause() {
 
 #[test]
 fn gs_from_outside_reach_a_driver_on_its_way_to_sleep() {
-    model(3, Flavor::Solo, |sched| {
+    model(3, Flavor::CurrentThread, |sched| {
         let [(first, _), (second, join)] = [g(sched), g(sched)];
         let spawner = outside(sched, |sched| sched.admit(first) && sched.admit(second));
         assert!(block_on(sched, join).is_ok());
@@ -109,9 +108,9 @@ fn gs_from_outside_reach_a_driver_on_its_way_to_sleep() {
 
 #[test]
 fn a_driver_that_leaves_is_followed_by_another_thread_in_block_on() {
-    model(3, Flavor::Solo, |sched| {
+    model(3, Flavor::CurrentThread, |sched| {
         let (g, join) = g(sched);
-        let driver = sched.try_drive();
+        let driver = sched.current_thread().unwrap().try_drive();
         let reserve = outside(sched, |sched| block_on(sched, join));
         assert!(sched.admit(g));
         drop(driver);
@@ -121,11 +120,11 @@ fn a_driver_that_leaves_is_followed_by_another_thread_in_block_on() {
 
 #[test]
 fn a_driver_gives_way_to_a_claim_and_takes_over_again_after_it() {
-    model(2, Flavor::Solo, |sched| {
+    model(2, Flavor::CurrentThread, |sched| {
         let (last, join_last) = g(sched);
         let helper = outside(sched, |sched| block_on(sched, join_last));
         let ran_on = async { thread::current().id() };
-        let (first, join) = g::create(&sched.heap, Kind::Task, ran_on, Location::caller());
+        let (first, join) = g::create(&sched.arena, Kind::Task, ran_on, Location::caller());
         let spawn = async {
             assert!(sched.admit(first));
             join.await.unwrap()
@@ -145,7 +144,7 @@ fn a_paused_clock_waits_for_a_job_and_its_joiner_and_then_jumps() {
             sched.inject(joiner);
             sched.job_ended();
             // This may swallow the interrupt.
-            sched.netpoll.poll_now(&mut Vec::new());
+            sched.driver.netpoll().poll_now(&mut Vec::new());
         });
         block_on(sched, async {
             let _timer = sched.arm_timer(start + HOUR, own_waker().await);

@@ -3,17 +3,15 @@
 //! The Gs are cancelled on a thread of their own. Destructors are user code: they may block, which
 //! must not defeat `shutdown_timeout`, or wait on a timer, which someone else must then fire.
 
-use std::io::Write;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use super::metrics::Counter;
-use super::{Role, Sched, block_in_place};
+use super::stats::Counter;
+use super::{CurrentThread, MultiThread, Sched, Shared, block_in_place};
 use crate::base::sync::fence;
-use crate::base::{clock, pause, wake_all};
-use crate::g::{self, Status};
-use crate::timer::VirtualClock;
+use crate::base::{pause, wake_all};
+use crate::g;
+use crate::threads::Role;
 
 /// How long timers and sockets go on working for the polls, jobs and destructors in progress.
 /// After that their waits fail, or a job that waits for a peer would hold up shutdown for ever.
@@ -41,34 +39,48 @@ pub(super) struct Reaping {
     is_from_driver: std::sync::atomic::AtomicBool,
 }
 
+impl Shared {
+    pub(super) fn cancel_all(&self) {
+        // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
+        fence(SeqCst);
+        self.arena.close();
+        self.arena.cancel_all(|| self.reaping.begun.add(1));
+        self.reaping.is_done.store(true, Relaxed);
+        self.global.clear();
+    }
+}
+
 impl Sched {
     /// Starts the shutdown, and returns at once.
-    pub(crate) fn close(self: &Arc<Self>) {
-        if self.is_solo() {
-            return self.close_solo();
+    pub(crate) fn close(&self) {
+        match self {
+            Self::MultiThread(sched) => self.close_multi_thread(sched),
+            Self::CurrentThread(sched) => self.close_current_thread(sched),
         }
+        g::flush_thread_cache(&self.arena);
+    }
+
+    fn close_multi_thread(&self, multi_thread: &MultiThread) {
         // sysmon stays while other threads do, so the reaper exists before it can learn of this.
         let (go, wait_for_go) = std::sync::mpsc::channel::<()>();
-        let sched = Arc::clone(self);
+        let sched = self.clone();
         let reaper = self.threads.spawn(Role::Reaper, move || {
             let _ = wait_for_go.recv();
             sched.reap();
         });
-        self.closed.store(true, Relaxed);
-        self.summon(self.idle.close());
+        multi_thread.close();
         drop(go);
         if reaper.is_err() {
             self.reap();
         }
-        g::flush_thread_cache(&self.heap);
     }
 
     /// With no thread of its own, the runtime's destructors run on the caller's.
-    fn close_solo(self: &Arc<Self>) {
+    fn close_current_thread(&self, current_thread: &CurrentThread) {
         self.closed.store(true, Relaxed);
         self.reap();
-        let sched = Arc::clone(self);
-        let is_from_driver = self.is_driven_by_caller();
+        let sched = self.clone();
+        let is_from_driver = current_thread.is_driven_by_caller();
         self.reaping.is_from_driver.store(is_from_driver, Relaxed);
         let needs_grace = is_from_driver || !self.threads.wait_until(0, Duration::ZERO);
         if !needs_grace
@@ -77,32 +89,26 @@ impl Sched {
             self.threads.close();
             self.close_events();
         }
-        g::flush_thread_cache(&self.heap);
     }
 
-    pub(super) fn reap(&self) {
-        // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
-        fence(SeqCst);
-        self.heap.close();
-        self.ps.iter().for_each(|p| p.counters.timesheet.close());
-        self.heap.cancel_all(|| self.reaping.begun.add(1));
-        self.reaping.is_done.store(true, Relaxed);
-        self.global.clear();
-        if let Some(solo) = &self.solo {
-            solo.clear();
+    fn reap(&self) {
+        match self {
+            Self::MultiThread(sched) => {
+                sched.counters().for_each(|p| p.busy_time.close());
+                sched.cancel_all();
+            }
+            Self::CurrentThread(sched) => sched.reap(),
         }
     }
 
     /// sysmon's last task.
-    pub(super) fn serve_during_grace(self: &Arc<Self>) {
+    pub(super) fn serve_during_grace(&self) {
         let started = Instant::now();
         let mut woken = Vec::new();
         let mut progress = (self.reaping.begun.get(), started);
         while self.is_still_in_use_after_a_tick() && started.elapsed() < GRACE {
             self.relieve_reaper(&mut progress);
-            self.netpoll.poll_now(&mut woken);
-            let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
-            self.fire_timers(now, &mut woken);
+            self.driver.stand_in(true, &mut woken);
             wake_all(&mut woken);
         }
         self.close_events();
@@ -114,7 +120,9 @@ impl Sched {
     }
 
     fn is_still_in_use_after_a_tick(&self) -> bool {
-        if self.reaping.is_from_driver.load(Relaxed) && self.has_driver() {
+        if self.reaping.is_from_driver.load(Relaxed)
+            && self.current_thread().is_some_and(|sched| sched.is_driven())
+        {
             pause(GRACE_TICK);
             return true;
         }
@@ -123,14 +131,14 @@ impl Sched {
 
     /// A destructor may be waiting for another G to be cancelled, as a scoped task's does. The walk
     /// is safe to repeat, so another thread starts it again.
-    fn relieve_reaper(self: &Arc<Self>, (seen, since): &mut (u64, Instant)) {
+    fn relieve_reaper(&self, (seen, since): &mut (u64, Instant)) {
         let has_stalled = self.reaping.begun.get() == *seen;
         if has_stalled && (since.elapsed() < REAPER_STALL || self.reaping.is_done.load(Relaxed)) {
             return;
         }
         (*seen, *since) = (self.reaping.begun.get(), Instant::now());
         if has_stalled && self.threads.count() < MOST_THREADS {
-            let sched = Arc::clone(self);
+            let sched = self.clone();
             // If the OS refuses, the next stall tries again.
             let _ = self.threads.spawn(Role::Reaper, move || sched.reap());
         }
@@ -144,37 +152,26 @@ impl Sched {
     fn close_events(&self) {
         self.reaping.is_grace_over.store(true, Relaxed);
         let mut woken = Vec::new();
-        self.netpoll.close(&mut woken);
-        self.ps.iter().for_each(|p| p.timers.close(&mut woken));
+        self.driver.close(&mut woken);
         wake_all(&mut woken);
     }
 
     /// Waits up to `timeout` for a closed runtime's threads, unless called on one of them.
-    pub(crate) fn join(&self, timeout: Duration) {
-        if timeout.is_zero() || self.threads.include_caller() || self.is_driven_by_caller() {
+    /// `explain` is told of a wait that looks like a hang.
+    pub(crate) fn join(&self, timeout: Duration, explain: impl FnOnce(Duration)) {
+        let is_driver = self.current_thread().is_some_and(|sched| sched.is_driven_by_caller());
+        if timeout.is_zero() || self.threads.include_caller() || is_driver {
             return;
         }
         block_in_place(|| {
             let mut ended = self.threads.wait_until(0, timeout.min(PATIENCE));
             if !ended && timeout > PATIENCE {
-                self.report_stragglers();
+                explain(PATIENCE);
                 ended = self.threads.wait_until(0, timeout - PATIENCE);
             }
             if ended {
                 self.threads.join_ended();
             }
         });
-    }
-
-    fn report_stragglers(&self) {
-        let mut running = self.dump();
-        running.tasks.retain(|task| matches!(task.status, Status::Running | Status::Syscall));
-        let mut report = format!("gpm: shutdown is still waiting after {PATIENCE:?} for ");
-        report += &match running.tasks.len() {
-            0 => "a thread hook, a callback, a waker or a thread-local's destructor\n".to_owned(),
-            _ => format!("these:\n{running}"),
-        };
-        // A closed stderr must not turn a slow shutdown into a panic.
-        let _ = std::io::stderr().write_all(report.as_bytes());
     }
 }

@@ -18,11 +18,11 @@
 //! # std::io::Result::Ok(()) }).unwrap();
 //! ```
 
-mod line;
 #[cfg_attr(unix, path = "unix/handler.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 #[allow(unsafe_code)]
 mod os;
+mod state;
 #[cfg(unix)]
 pub mod unix;
 
@@ -33,7 +33,7 @@ use std::future::poll_fn;
 use std::io;
 
 use crate::g::wait::located;
-use line::Since;
+use state::Since;
 
 /// Waits for Ctrl-C, which on Unix is `SIGINT`. It starts to listen when it is first polled.
 ///

@@ -1,4 +1,4 @@
-//! loom models of a signal's line, on which the handler counts without the lock.
+//! loom models of a signal's state, on which the handler counts without the lock.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,22 +7,22 @@ use std::time::Duration;
 
 use loom::thread;
 
-use super::line::{Arrivals, KEPT_FOR, Line, Since};
+use super::state::{Arrivals, KEPT_FOR, SignalState, Since};
 use crate::base::models::Flag;
 use crate::base::{clock, wake_all};
 
-fn line() -> (Arc<Arrivals>, Arc<Line>) {
+fn signal() -> (Arc<Arrivals>, Arc<SignalState>) {
     let arrivals = Arrivals::new();
-    (Arc::clone(&arrivals), Line::new(arrivals))
+    (Arc::clone(&arrivals), SignalState::new(arrivals))
 }
 
 /// The handler's part, and then that of a poller which it rings.
-fn raise(arrivals: Arc<Arrivals>, line: &Arc<Line>) -> thread::JoinHandle<()> {
-    let line = Arc::clone(line);
+fn raise(arrivals: Arc<Arrivals>, signal: &Arc<SignalState>) -> thread::JoinHandle<()> {
+    let signal = Arc::clone(signal);
     thread::spawn(move || {
         arrivals.add(std::process::id());
         let mut woken = Vec::new();
-        line.take_wakers(&mut woken);
+        signal.take_wakers(&mut woken);
         wake_all(&mut woken);
     })
 }
@@ -30,9 +30,9 @@ fn raise(arrivals: Arc<Arrivals>, line: &Arc<Line>) -> thread::JoinHandle<()> {
 #[test]
 fn a_listener_hears_a_signal_or_is_woken_by_it() {
     loom::model(|| {
-        let (arrivals, line) = line();
-        let mut listener = line.listen(Since::Now);
-        let raising = raise(arrivals, &line);
+        let (arrivals, signal) = signal();
+        let mut listener = signal.listen(Since::Now);
+        let raising = raise(arrivals, &signal);
         let (flag, waker) = Flag::with_waker();
         let mut hears = || listener.poll(&mut Context::from_waker(&waker)).is_ready();
         let has_heard = hears();
@@ -47,10 +47,10 @@ fn a_signal_that_comes_as_a_listener_is_made_is_not_taken_for_an_old_one() {
     let long_ago = clock::now();
     std::thread::sleep(Duration::from_nanos(KEPT_FOR));
     loom::model(move || {
-        let ((arrivals, line), started) = (line(), clock::now());
+        let ((arrivals, signal), started) = (signal(), clock::now());
         arrivals.latest.store(long_ago, Relaxed);
-        let raising = raise(arrivals, &line);
-        let mut listener = line.listen(Since::LastTurn);
+        let raising = raise(arrivals, &signal);
+        let mut listener = signal.listen(Since::LastTurn);
         raising.join().unwrap();
         let has_heard = listener.poll(&mut Context::from_waker(Waker::noop())).is_ready();
         // The clock is real, so on a slow machine the signal may really have grown old.

@@ -5,26 +5,26 @@ use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll};
 use std::{io, process};
 
-use super::line::{self, Arrivals, Line, Since};
+use super::state::{self, Arrivals, SignalState, Since};
 use crate::base::sync::Mutex;
 use crate::base::wake_all;
 
 pub(super) const INTERRUPT: c_int = 2;
 
-static LINE: LazyLock<Mutex<Option<Arc<Line>>>> = LazyLock::new(Mutex::default);
+static STATE: LazyLock<Mutex<Option<Arc<SignalState>>>> = LazyLock::new(Mutex::default);
 
-pub(super) struct Listener(line::Listener);
+pub(super) struct Listener(state::Listener);
 
 impl Listener {
     /// `number` is always [`INTERRUPT`].
     pub(super) fn new(number: c_int, since: Since) -> io::Result<Self> {
-        let mut installed = LINE.lock();
-        if let Some(line) = &*installed {
-            return Ok(Self(line.listen(since)));
+        let mut installed = STATE.lock();
+        if let Some(signal) = &*installed {
+            return Ok(Self(signal.listen(since)));
         }
         let arrivals = Arrivals::new();
-        let line = Line::new(Arc::clone(&arrivals));
-        let (listener, its_line) = (line.listen(since), Arc::clone(&line));
+        let signal = SignalState::new(Arc::clone(&arrivals));
+        let (listener, its_line) = (signal.listen(since), Arc::clone(&signal));
         let handler = move || {
             arrivals.add(process::id());
             let mut woken = Vec::new();
@@ -34,7 +34,7 @@ impl Listener {
         // SAFETY: Ctrl-C interrupts no thread here, so the handler may lock and allocate. It does
         // not unwind.
         unsafe { signal_hook_registry::register(number, handler) }?;
-        *installed = Some(line);
+        *installed = Some(signal);
         Ok(Self(listener))
     }
 

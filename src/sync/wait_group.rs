@@ -9,7 +9,7 @@ use std::{fmt, mem};
 
 use slab::Slab;
 
-use crate::base::contain;
+use crate::base::catch_panic;
 use crate::base::sync::{AtomicUsize, Mutex};
 use crate::g::{JoinHandle, Site, Wait, budget, wait};
 use crate::runtime::box_if_large;
@@ -127,7 +127,7 @@ impl Drop for WaitGroupGuard {
         let waiters = mem::take(&mut round.waiters);
         drop(round);
         for (_, waiter) in waiters {
-            contain(|| waiter.wake());
+            catch_panic(|| waiter.wake());
         }
     }
 }

@@ -102,7 +102,7 @@ impl ThreadProbe {
 }
 
 /// Runs `sleeps` without the 50 µs by which the kernel may stretch a thread's timed waits.
-pub(crate) fn precisely(sleeps: impl FnOnce()) {
+pub(crate) fn without_timer_slack(sleeps: impl FnOnce()) {
     // On failure the waits are merely longer.
     let slack = rustix::thread::current_timer_slack().ok().and_then(NonZeroU64::new);
     let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1_000));

@@ -13,7 +13,7 @@ pub(crate) mod nowait;
 pub(crate) mod socket;
 
 pub(crate) use platform::{
-    PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, precisely, with_priority,
+    PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, with_priority, without_timer_slack,
 };
 
 #[allow(unsafe_code)]

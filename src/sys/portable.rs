@@ -57,7 +57,7 @@ impl ThreadProbe {
 }
 
 /// Timed waits have no slack to remove here.
-pub(crate) fn precisely(sleeps: impl FnOnce()) {
+pub(crate) fn without_timer_slack(sleeps: impl FnOnce()) {
     sleeps();
 }
 

@@ -1,8 +1,8 @@
 //! Tasks that are not `Send`.
 //!
-//! A set has a heap of cells of its own, so no runtime can run or cancel them. Other threads may
+//! A set has an arena of cells of its own, so no runtime can run or cancel them. Other threads may
 //! wake or abort one, which only queues it here. `Tasks` is not `Send`, and it alone takes Gs from
-//! that queue or walks that heap.
+//! that queue or walks that arena.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -18,11 +18,10 @@ use slab::Slab;
 
 use super::JoinHandle;
 use super::guarded::Guarded;
-use crate::base::contain;
+use crate::base::catch_panic;
 use crate::base::sync::{AtomicWaker, Mutex};
-use crate::g::{self, Heap, Id, Next, Runnable, Schedule, names};
+use crate::g::{self, Arena, Id, Next, Runnable, Schedule, names};
 use crate::runtime::{self, Handle, Runtime, box_if_large, context};
-use crate::sched::Sched;
 
 /// Polls before the set gives its own poller a turn.
 const BATCH: usize = 61;
@@ -64,7 +63,7 @@ impl Schedule for Inbox {
 
     fn schedule(&self, g: Runnable) {
         self.queue.lock().push_back(g);
-        contain(|| self.poller.wake());
+        catch_panic(|| self.poller.wake());
     }
 
     fn is_in_syscall(&self, _: Id) -> bool {
@@ -75,12 +74,12 @@ impl Schedule for Inbox {
 pub(super) struct Tasks {
     id: runtime::Id,
     inbox: Arc<Inbox>,
-    heap: Arc<Heap>,
+    arena: Arc<Arena>,
     /// Each live task holds a clone.
     census: Rc<()>,
     is_closed: Cell<bool>,
     /// The runtime whose dumps show these tasks.
-    shown_by: RefCell<Weak<Sched>>,
+    shown_by: Cell<Option<usize>>,
     runners: RefCell<Slab<Waker>>,
 }
 
@@ -105,7 +104,7 @@ impl Drop for Runner<'_> {
     fn drop(&mut self) {
         let _own = self.set.0.runners.borrow_mut().remove(self.key);
         let heir = self.set.0.runners.borrow().iter().next().map(|(_, waker)| waker.clone());
-        contain(|| heir.into_iter().for_each(Waker::wake));
+        catch_panic(|| heir.into_iter().for_each(Waker::wake));
     }
 }
 
@@ -117,8 +116,8 @@ impl Tasks {
         site: &'static Location<'static>,
     ) -> JoinHandle<F::Output> {
         let future = Guarded::new(future, (Rc::clone(&self.census), name.map(|_| names::Tag)));
-        // SAFETY: only this thread runs or cancels the Gs of this heap; see the top of the file.
-        let (g, join) = unsafe { g::create_local(&self.heap, future, site) };
+        // SAFETY: only this thread runs or cancels the Gs of this arena; see the top of the file.
+        let (g, join) = unsafe { g::create_local(&self.arena, future, site) };
         if let Some(name) = name {
             names::set(join.id(), name);
         }
@@ -146,11 +145,11 @@ impl Tasks {
     fn run(&self, cx: &Context<'_>) {
         let is_seeded = context::entered().is_some_and(|current| {
             let sched = current.sched();
-            if self.shown_by.borrow().as_ptr() != Arc::as_ptr(sched) {
-                self.shown_by.replace(Arc::downgrade(sched));
-                sched.include_in_dumps(&self.heap);
+            let serial = Some(sched.records.serial);
+            if self.shown_by.replace(serial) != serial {
+                sched.records.include_in_dumps(&self.arena);
             }
-            sched.is_seeded()
+            sched.current_thread().is_some_and(|one| one.is_seeded)
         });
         // Wakes during the batch need not reach the poller: the queue is checked after it.
         drop(self.inbox.poller.take());
@@ -197,7 +196,7 @@ fn attached() -> Option<Attachment> {
 /// [`spawn_local`] uses it whichever set is entered, and they count among its tasks.
 pub fn adopt_local_set(runtime: &Handle, set: &LocalSet) {
     set.attach(runtime, true);
-    runtime.sched().adopt(&set.0.heap);
+    runtime.sched().records.adopt(&set.0.arena);
 }
 
 /// Starts a task that need not be `Send` on the [`LocalSet`] that is running or entered.
@@ -239,14 +238,14 @@ impl LocalSet {
     pub fn new() -> Self {
         let inbox = Arc::<Inbox>::default();
         let scheduler: Weak<Inbox> = Arc::downgrade(&inbox);
-        let heap = Heap::new(scheduler);
+        let arena = Arena::new(scheduler);
         Self(Rc::new(Tasks {
             id: runtime::Id::next(),
             inbox,
-            heap,
+            arena,
             census: Rc::new(()),
             is_closed: Cell::new(false),
-            shown_by: RefCell::default(),
+            shown_by: Cell::new(None),
             runners: RefCell::default(),
         }))
     }
@@ -323,9 +322,9 @@ impl Drop for LocalSet {
         let _entered = self.enter();
         let _ = ATTACHED.try_with(|all| all.borrow_mut().retain(|one| one.set.id != self.0.id));
         self.0.is_closed.set(true);
-        self.0.heap.close();
-        self.0.heap.cancel_all(|| {});
-        g::flush_thread_cache(&self.0.heap);
+        self.0.arena.close();
+        self.0.arena.cancel_all(|| {});
+        g::flush_thread_cache(&self.0.arena);
     }
 }
 

@@ -18,10 +18,10 @@ use super::sleep::assert_elapsed;
 use super::timeout::poll_with_deadline;
 use super::{Instant, Sleep, sleep_until};
 use crate::base::clock::{self, Nanos};
+use crate::driver::netpoll;
+use crate::driver::timer::VirtualClock;
 use crate::g::budget;
-use crate::netpoll;
 use crate::runtime::{Handle, Id, context};
-use crate::timer::VirtualClock;
 
 const TICK: Duration = Duration::from_millis(1);
 
@@ -187,5 +187,5 @@ fn paused_since() -> Option<Nanos> {
     if !VirtualClock::any_was_paused() {
         return None;
     }
-    context::entered()?.sched().virtual_clock()?.paused_since()
+    context::entered()?.sched().driver.virtual_clock()?.paused_since()
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 use std::{fmt, ops};
 
 use crate::base::clock;
+use crate::driver::timer::VirtualClock;
 use crate::runtime::context;
-use crate::timer::VirtualClock;
 
 /// Stands for never: it is beyond what timers count, and every platform's clock can add it.
 const MILLENNIUM: Duration = Duration::from_secs(1000 * 365 * 24 * 60 * 60);
@@ -19,7 +19,8 @@ impl Instant {
     #[inline]
     pub fn now() -> Self {
         if VirtualClock::any_was_paused()
-            && let Some(now) = context::entered().and_then(|h| Self::on(h.sched().virtual_clock()))
+            && let Some(now) =
+                context::entered().and_then(|h| Self::on(h.sched().driver.virtual_clock()))
         {
             return now;
         }

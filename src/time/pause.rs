@@ -3,20 +3,19 @@
 use std::time::Duration;
 
 use crate::base::clock;
+use crate::driver::timer::VirtualClock;
 use crate::runtime::Handle;
-use crate::timer::VirtualClock;
 
 #[track_caller]
 fn change_clock(name: &str, change: impl FnOnce(&VirtualClock) -> bool, refusal: &str) {
     let handle = Handle::try_current().ok();
-    let Some((handle, clock)) = handle.as_ref().and_then(|h| Some((h, h.sched().virtual_clock()?)))
-    else {
+    let Some(sched) = handle.as_ref().and_then(|handle| handle.sched().current_thread()) else {
         panic!(
             "`time::{name}` needs a `current_thread` runtime, as of `#[gpm::test(current_thread)]`"
         );
     };
-    assert!(change(clock), "{refusal}");
-    handle.sched().rouse_driver();
+    assert!(change(&sched.clock), "{refusal}");
+    sched.rouse();
 }
 
 /// Stops the current runtime's clock.

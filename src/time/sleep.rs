@@ -8,10 +8,10 @@ use std::{fmt, io};
 
 use super::Instant;
 use crate::base::clock::{self, Nanos};
+use crate::driver::netpoll;
+use crate::driver::timer::{Timer, VirtualClock};
 use crate::g::{Site, Wait, budget, wait};
-use crate::netpoll;
 use crate::runtime::{context, expect_wake_at};
-use crate::timer::{Timer, VirtualClock};
 
 /// Waits until `duration` has passed, counted from this call.
 ///
@@ -132,7 +132,7 @@ impl Sleep {
             let waker = waker.clone();
             let current = context::current();
             // A paused clock jumps to the timer's own deadline.
-            let delay = if current.sched().is_solo() { 0 } else { delay };
+            let delay = if current.sched().is_current_thread() { 0 } else { delay };
             let armed = current.sched().arm_timer(deadline + delay, waker);
             drop(current);
             self.timer = armed.ok();

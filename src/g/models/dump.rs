@@ -18,13 +18,13 @@ fn a_record_is_of_one_g_though_its_cell_is_reused() {
                 wait::note(wait, None);
                 Poll::<()>::Pending
             });
-            let (g, join) = Id::enter(parent, || create(&rig.heap, Kind::Task, waits, site));
+            let (g, join) = Id::enter(parent, || create(&rig.arena, Kind::Task, waits, site));
             let (cell, facts) = (g.0.0, (join.id(), Some(parent), site, wait));
             run(g);
             (cell, facts, join)
         };
         let (cell, old, join) = start(Id::issue(), Location::caller(), Wait::Sleep);
-        let dumping = rig.thread(|rig| snapshot::take(std::slice::from_ref(&rig.heap)));
+        let dumping = rig.thread(|rig| snapshot::take(std::slice::from_ref(&rig.arena)));
         join.cancel_here();
         drop(join);
         let (same_cell, new, join) = start(Id::issue(), Location::caller(), Wait::Signal);
@@ -54,21 +54,21 @@ fn a_g_that_starts_to_join_its_joiner_but_has_another_waker_is_in_no_cycle() {
             *export.lock().unwrap() = Some(waker);
             Poll::Pending
         });
-        let (g, first) = create(&rig.heap, Kind::Task, first, Location::caller());
+        let (g, first) = create(&rig.arena, Kind::Task, first, Location::caller());
         run(g);
-        let (g, mut second) = create(&rig.heap, Kind::Task, first.map(drop), Location::caller());
+        let (g, mut second) = create(&rig.arena, Kind::Task, first.map(drop), Location::caller());
         run(g);
         // The state word then says already that the slot is full, and only the slot changes.
         assert!(second.poll_unpin(&mut Context::from_waker(Waker::noop())).is_pending());
         *joined.lock().unwrap() = Some(second);
 
-        let dumping = rig.thread(|rig| snapshot::take(std::slice::from_ref(&rig.heap)));
+        let dumping = rig.thread(|rig| snapshot::take(std::slice::from_ref(&rig.arena)));
         let waker = own_waker.lock().unwrap().take().unwrap();
         waker.wake_by_ref();
         rig.run_queued();
         let stuck: Vec<_> = dumping.join().unwrap().iter().map(|task| task.stuck).collect();
         assert_eq!(stuck, [None, None]);
-        rig.heap.cancel_all(|| {});
+        rig.arena.cancel_all(|| {});
         rig.run_queued();
     });
 }

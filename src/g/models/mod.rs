@@ -19,12 +19,12 @@ use loom::sync::atomic::AtomicBool;
 use loom::thread;
 
 use super::cell::Header;
-use super::{Heap, Id, JoinError, JoinHandle, Kind, Next, Runnable, Schedule};
+use super::{Arena, Id, JoinError, JoinHandle, Kind, Next, Runnable, Schedule};
 use super::{bind_thread_cache, create, flush_thread_cache};
 
 /// A runtime whose Gs are run by whichever thread asks.
 struct Rig {
-    heap: Arc<Heap>,
+    arena: Arc<Arena>,
     queue: Mutex<Vec<Runnable>>,
 }
 
@@ -43,7 +43,7 @@ impl Schedule for Rig {
 }
 
 impl Rig {
-    /// Explores `scenario`, and checks each time that every cell came back to the heap.
+    /// Explores `scenario`, and checks each time that every cell came back to the arena.
     fn model(scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static) {
         Self::explore(loom::model::Builder::new(), scenario);
     }
@@ -60,13 +60,15 @@ impl Rig {
         scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static,
     ) {
         builder.check(move || {
-            let new =
-                |this: &Weak<Self>| Self { heap: Heap::new(this.clone()), queue: Mutex::default() };
+            let new = |this: &Weak<Self>| Self {
+                arena: Arena::new(this.clone()),
+                queue: Mutex::default(),
+            };
             let rig = Arc::new_cyclic(new);
             scenario(&rig);
-            flush_thread_cache(&rig.heap);
-            rig.heap.close();
-            assert_eq!(Arc::strong_count(&rig.heap), 1, "a cell was never recycled");
+            flush_thread_cache(&rig.arena);
+            rig.arena.close();
+            assert_eq!(Arc::strong_count(&rig.arena), 1, "a cell was never recycled");
         });
     }
 
@@ -77,7 +79,7 @@ impl Rig {
         let rig = Arc::clone(self);
         thread::spawn(move || {
             let result = body(&rig);
-            flush_thread_cache(&rig.heap);
+            flush_thread_cache(&rig.arena);
             result
         })
     }
@@ -98,7 +100,8 @@ impl Rig {
             Poll::Pending
         };
         // Boxed, so that every G here has the same class and can reuse another's cell.
-        let (g, join) = create(&self.heap, Kind::Task, Box::pin(poll_fn(poll)), Location::caller());
+        let (g, join) =
+            create(&self.arena, Kind::Task, Box::pin(poll_fn(poll)), Location::caller());
         assert!(matches!(g.run(), Next::Nothing));
         let waker = exported.lock().unwrap().take().unwrap();
         Task { join, waker, future, output }
@@ -308,7 +311,7 @@ fn shutdown_cancels_a_g_that_is_being_woken_and_polled() {
             waker.wake();
             rig.run_queued();
         });
-        rig.heap.cancel_all(|| {});
+        rig.arena.cancel_all(|| {});
         running.join().unwrap();
         assert!(is_cancelled(join));
         assert_eq!(future.count(), 1);
@@ -323,7 +326,7 @@ fn shutdown_leaves_no_destructor_to_a_waker() {
             waker.wake();
             drop(rig.pop());
         });
-        rig.heap.cancel_all(|| {});
+        rig.arena.cancel_all(|| {});
         assert_eq!(future.count(), 1);
         waking.join().unwrap();
     });
@@ -334,7 +337,7 @@ fn shutdown_and_a_detached_gs_last_poll_end_it_once() {
     Rig::model(|rig| {
         let (g, Task { join, waker, future, output }) = rig.runnable(|| true);
         drop((join, waker));
-        let closing = rig.thread(|rig| rig.heap.cancel_all(|| {}));
+        let closing = rig.thread(|rig| rig.arena.cancel_all(|| {}));
         run(g);
         closing.join().unwrap();
         assert_eq!((future.count(), output.count()), (1, 1));
@@ -345,9 +348,9 @@ fn shutdown_and_a_detached_gs_last_poll_end_it_once() {
 fn shutdown_sees_the_whole_of_a_g_that_is_being_made() {
     Rig::model(|rig| {
         // With a cell in its cache, the spawner takes no lock that the walk takes.
-        run(create(&rig.heap, Kind::Task, async {}, Location::caller()).0);
-        let closing = rig.thread(|rig| rig.heap.cancel_all(|| {}));
-        let (g, join) = create(&rig.heap, Kind::Task, async {}, Location::caller());
+        run(create(&rig.arena, Kind::Task, async {}, Location::caller()).0);
+        let closing = rig.thread(|rig| rig.arena.cancel_all(|| {}));
+        let (g, join) = create(&rig.arena, Kind::Task, async {}, Location::caller());
         closing.join().unwrap();
         let was_seized = join.is_finished();
         run(g);
@@ -373,7 +376,7 @@ fn race_to_recycle(
             drop(Tracked(Arc::clone(&last_uses[side])));
             release();
             // A thread's cache gives it the cell back if, and only if, that thread recycled it.
-            let (g, join) = create(&rig.heap, Kind::Task, Box::pin(async {}), Location::caller());
+            let (g, join) = create(&rig.arena, Kind::Task, Box::pin(async {}), Location::caller());
             if g.0.0 == cell {
                 assert_eq!(last_uses.map(|uses| uses.count()), [1; 4]);
             }
@@ -382,7 +385,7 @@ fn race_to_recycle(
     });
     let [our_release, their_release] = releases;
     let releasing = rig.thread(move |rig| {
-        bind_thread_cache(&rig.heap);
+        bind_thread_cache(&rig.arena);
         theirs(rig, their_release)
     });
     let next = [ours(rig, our_release), releasing.join().unwrap()];

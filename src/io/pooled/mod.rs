@@ -27,10 +27,11 @@ pub(crate) use queue::{Queue, Ticket, Waiter};
 pub(crate) use reader::{ReadAhead, Reader};
 pub(crate) use writer::{Writer, write_all};
 
+use crate::driver::netpoll;
 use crate::g::budget;
 use crate::runtime::context;
+use crate::sched;
 use crate::task::{self, JoinError, JoinHandle};
-use crate::{netpoll, sched};
 
 /// The most bytes in one read or write. It is Tokio's limit, so that what is one system call there
 /// is one here.

@@ -64,7 +64,7 @@ impl Queue {
     ) -> io::Result<Ticket> {
         let runtime = Handle::current();
         if !runtime.takes_jobs() {
-            return Err(crate::netpoll::shut_down());
+            return Err(crate::driver::netpoll::shut_down());
         }
         let mut state = self.state.lock();
         let ticket = state.push(Box::new(call));

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use crate::netpoll::{Direction, Interest, Registration};
+use crate::driver::netpoll::{Direction, Interest, Registration};
 use crate::runtime::Handle;
 
 #[derive(Clone)]
@@ -63,10 +63,10 @@ impl<S: AsFd> Room<S> {
     pub(super) fn watch(output: S, is_watched: &'static AtomicBool) -> Option<Self> {
         let runtime = Handle::current();
         // Nobody may be driving a one-thread runtime's poller.
-        if is_watched.load(Relaxed) || runtime.sched().is_solo() {
+        if is_watched.load(Relaxed) || runtime.sched().is_current_thread() {
             return None;
         }
-        let netpoll = &runtime.sched().netpoll;
+        let netpoll = runtime.sched().driver.netpoll();
         let registration =
             Registration::borrowing(netpoll, output.as_fd(), Interest::WRITABLE).ok()?;
         is_watched.store(true, Relaxed);

@@ -6,9 +6,9 @@ use std::{fmt, io};
 
 use super::held::Held;
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, AsyncFdTryNewError};
-use crate::base::contain;
+use crate::base::catch_panic;
+use crate::driver::netpoll::{Direction, Interest, Registration};
 use crate::g::wait::located;
-use crate::netpoll::{Direction, Interest, Registration};
 use crate::runtime::context;
 
 /// Tells when a descriptor is ready, leaving the system calls to the caller.
@@ -59,7 +59,7 @@ impl<T: AsFd> AsyncFd<T> {
 
     /// As [`with_interest`](Self::with_interest), giving `inner` back on failure.
     pub fn try_with_interest(inner: T, interest: Interest) -> Result<Self, AsyncFdTryNewError<T>> {
-        let netpoll = context::current().sched().netpoll.clone();
+        let netpoll = context::current().sched().driver.netpoll().clone();
         match Registration::borrowing(&netpoll, inner.as_fd(), interest) {
             Ok(io) => Ok(Self { io, inner: Some(Held::new(inner)) }),
             Err(cause) => Err(AsyncFdTryNewError { inner, cause }),
@@ -142,7 +142,7 @@ impl<T> AsyncFd<T> {
         let inner = self.inner.take()?;
         let mut fd = None;
         // A value that has closed its descriptor may panic when asked for it.
-        contain(|| fd = Some(inner.as_fd()));
+        catch_panic(|| fd = Some(inner.as_fd()));
         self.io.give_up_borrowed(fd);
         Some(inner.into_inner())
     }

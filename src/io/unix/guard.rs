@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 
 use super::{AsyncFd, TryIoError};
-use crate::netpoll::{Ready, ReadyEvent};
+use crate::driver::netpoll::{Ready, ReadyEvent};
 
 /// Readiness of an [`AsyncFd`]. Unless it is cleared, the next wait ends at once.
 #[derive(Debug)]

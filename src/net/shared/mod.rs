@@ -21,8 +21,8 @@ pub(super) use std::task::{Context, Poll};
 pub(super) use futures::io::{AsyncRead, AsyncWrite};
 pub(super) use socket2::SockRef;
 
+pub(super) use crate::driver::netpoll::{Direction, Interest, Ready, Registered};
 pub(super) use crate::g::wait::located;
-pub(super) use crate::netpoll::{Direction, Interest, Ready, Registered};
 pub(super) use crate::sys::socket::write_vectored;
 pub(super) use convert::{borrow_descriptor, own_descriptor, socket_type};
 pub(super) use datagram::datagram;
@@ -34,7 +34,7 @@ pub(super) use stream::{Reader, connection, reader, writer};
 
 use std::sync::Arc;
 
-use crate::netpoll::{Netpoll, Registration};
+use crate::driver::netpoll::{Netpoll, Registration};
 use crate::runtime::context;
 use crate::sys::socket::Descriptor;
 
@@ -47,14 +47,16 @@ pub(super) fn register<S: mio::event::Source + Descriptor>(
     interest: Interest,
     assumed: Ready,
 ) -> io::Result<Registered<S>> {
-    let netpoll = context::current().sched().netpoll.clone();
+    let netpoll = context::current().sched().driver.netpoll().clone();
     Registered::new(netpoll, source, interest, assumed)
 }
 
 /// The entered runtime's poller, or else the listener's: accepting starts no default runtime.
 pub(super) fn accepting_poller(listener: &Registration) -> Arc<Netpoll> {
     let entered = context::entered();
-    Arc::clone(entered.as_ref().map_or(listener.netpoll(), |runtime| &runtime.sched().netpoll))
+    Arc::clone(
+        entered.as_ref().map_or(listener.netpoll(), |runtime| runtime.sched().driver.netpoll()),
+    )
 }
 
 /// Starts to connect a socket that may still be blocking.

@@ -11,10 +11,10 @@ use std::os::fd::OwnedFd;
 use std::process::{Child, Command, ExitStatus};
 
 use super::polling;
+use crate::driver::netpoll::{Interest, Ready, Registered};
 pub(super) use crate::net::unix::pipe::{Receiver, Sender};
-use crate::netpoll::{Interest, Ready, Registered};
 use crate::runtime::context;
-use crate::sched::{self, ParentThread};
+use crate::threads::children::{self, ParentThread};
 
 /// A descriptor that turns readable when a process ends. mio's pipe serves for any descriptor.
 type ExitSource = mio::unix::pipe::Receiver;
@@ -26,7 +26,7 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
-        let (std, _parent) = sched::fork(command).map_err(platform::explain_spawn_error)?;
+        let (std, _parent) = children::fork(command).map_err(platform::explain_spawn_error)?;
         Ok(Self { std, _parent })
     }
 
@@ -36,7 +36,7 @@ impl Process {
             return Ok(status);
         }
         let Some(exit) = self.exit_descriptor().map(ExitSource::from).and_then(|source| {
-            let netpoll = context::current().sched().netpoll.clone();
+            let netpoll = context::current().sched().driver.netpoll().clone();
             Registered::new(netpoll, source, Interest::READABLE, Ready::EMPTY).ok()
         }) else {
             return polling::wait(&mut self.std).await;

@@ -19,7 +19,7 @@ use std::{io, ptr};
 
 use slab::Slab;
 
-use super::Sched;
+use super::{Sched, Shared};
 use crate::base::clock::Nanos;
 use crate::base::process::Process;
 use crate::base::wake_all;
@@ -129,29 +129,32 @@ impl Registry {
 
     /// A runtime that will go on polling while a caller in the `entered` one waits.
     fn reliable_runtime(&self, entered: Option<&Sched>) -> Option<PollerId> {
-        let own = entered.filter(|sched| !sched.is_solo() || sched.has_driver()).map(id_of);
+        let own = entered
+            .filter(|sched| sched.current_thread().is_none_or(|one| one.is_driven()))
+            .map(id_of);
         own.filter(|own| self.pollers.contains_key(own)).or_else(|| {
-            let has_threads = |poller: &Poller| poller.sched().is_some_and(|s| !s.is_solo());
+            let has_threads =
+                |poller: &Poller| poller.sched().is_some_and(|s| !s.is_current_thread());
             self.pollers.iter().find_map(|(id, poller)| has_threads(poller).then_some(*id))
         })
     }
 }
 
 fn id_of(sched: &Sched) -> PollerId {
-    ptr::from_ref(sched).addr()
+    ptr::from_ref::<Shared>(sched).addr()
 }
 
 /// A runtime's part in the watching, which ends when this is dropped.
-pub(super) struct Watching(Arc<Sched>);
+pub(super) struct Watching(Sched);
 
 impl Watching {
-    pub(super) fn begin(sched: &Arc<Sched>) -> Self {
+    pub(super) fn begin(sched: &Sched) -> Self {
         change(|registry, woken| {
             let id = id_of(sched);
             registry.insert_poller(id, Poller::of_runtime(id, sched), woken);
             registry.standby.review();
         });
-        Self(Arc::clone(sched))
+        Self(sched.clone())
     }
 }
 

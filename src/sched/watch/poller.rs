@@ -7,15 +7,15 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use super::{PollerId, TICK, Watch, change};
 use crate::base::clock;
+use crate::driver::netpoll::{Direction, Interest, Netpoll, Registration};
+use crate::driver::timer::Timer;
 use crate::g::{budget, wait};
-use crate::netpoll::{Direction, Interest, Netpoll, Registration};
 use crate::sched::Sched;
-use crate::timer::Timer;
 
 pub(super) struct Poller {
     id: PollerId,
     /// `None` for the standby thread, which times its own ticks.
-    sched: Option<Arc<Sched>>,
+    sched: Option<Sched>,
     netpoll: Option<Arc<Netpoll>>,
     registered: HashMap<u64, Arc<Source>>,
     /// The watches that are not in the poller, and so are checked on each tick.
@@ -24,9 +24,9 @@ pub(super) struct Poller {
 }
 
 impl Poller {
-    pub(super) fn of_runtime(id: PollerId, sched: &Arc<Sched>) -> Self {
-        let netpoll = Some(Arc::clone(&sched.netpoll));
-        Self { sched: Some(Arc::clone(sched)), ..Self::new(id, netpoll) }
+    pub(super) fn of_runtime(id: PollerId, sched: &Sched) -> Self {
+        let netpoll = Some(Arc::clone(sched.driver.netpoll()));
+        Self { sched: Some(sched.clone()), ..Self::new(id, netpoll) }
     }
 
     pub(super) fn new(id: PollerId, netpoll: Option<Arc<Netpoll>>) -> Self {
@@ -35,7 +35,7 @@ impl Poller {
     }
 
     pub(super) fn sched(&self) -> Option<&Sched> {
-        self.sched.as_deref()
+        self.sched.as_ref()
     }
 
     pub(super) fn add(&mut self, watch: &Arc<Watch>, woken: &mut Vec<Waker>) {
@@ -138,7 +138,7 @@ impl super::Registry {
     /// Deals with a source whose poller has closed, at shutdown or because a sandbox refuses it.
     fn replace_source(&mut self, source: &Source, woken: &mut Vec<Waker>) {
         let Some(poller) = self.pollers.get_mut(&source.poller) else { return };
-        if poller.sched().is_some_and(Sched::is_closed) {
+        if poller.sched().is_some_and(|sched| sched.is_closed()) {
             self.remove_poller(source.poller, woken);
         } else if poller.registered.remove(&source.watch.id).is_some() {
             poller.add(&source.watch, woken);

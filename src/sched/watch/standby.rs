@@ -8,7 +8,7 @@ use super::poller::Poller;
 use super::{Needed, Registry, STANDBY, TICK, change, registry};
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::base::wake_all;
-use crate::netpoll::Netpoll;
+use crate::driver::netpoll::Netpoll;
 
 #[derive(Default)]
 pub(super) struct Standby {

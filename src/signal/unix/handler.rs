@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock, RwLock};
 use std::{io, mem, process, ptr};
 
-use super::line::{self, Arrivals, Line, Since};
+use super::state::{self, Arrivals, SignalState, Since};
 pub(super) use super::unix::listener::Listener;
 use crate::base::sync::Mutex;
 use crate::base::{refused, wake_all};
@@ -39,12 +39,12 @@ static WAKING: PerProcess<RwLock<()>> = PerProcess::new();
 #[derive(Default)]
 struct Table {
     has_bell: bool,
-    lines: BTreeMap<c_int, Arc<Line>>,
+    signals: BTreeMap<c_int, Arc<SignalState>>,
 }
 
-pub(super) fn listen(number: c_int, since: Since) -> io::Result<line::Listener> {
+pub(super) fn listen(number: c_int, since: Since) -> io::Result<state::Listener> {
     let mut table = TABLE.get().lock();
-    if !table.lines.contains_key(&number) {
+    if !table.signals.contains_key(&number) {
         check(number)?;
     }
     let bell = (!table.has_bell).then(bell::install).transpose()?;
@@ -70,13 +70,13 @@ pub(super) fn restore_default(number: c_int) -> io::Result<()> {
 
 fn wake_listeners() -> Checked {
     let (mut woken, waking) = (Vec::new(), WAKING.get().read());
-    TABLE.get().lock().lines.values().for_each(|line| line.take_wakers(&mut woken));
+    TABLE.get().lock().signals.values().for_each(|signal| signal.take_wakers(&mut woken));
     wake_all(&mut woken);
     drop(waking);
     // Another poller may have taken this runtime's wakers, and not have called them yet. With
     // nothing to run, a paused clock would jump past the signal.
     if context::entered()
-        .is_some_and(|own| own.sched().virtual_clock().is_some_and(|c| c.is_paused()))
+        .is_some_and(|own| own.sched().driver.virtual_clock().is_some_and(|c| c.is_paused()))
     {
         drop(WAKING.get().write());
     }
@@ -104,18 +104,18 @@ fn exists(number: c_int) -> io::Result<bool> {
 }
 
 impl Table {
-    fn listen(&mut self, number: c_int, since: Since) -> io::Result<line::Listener> {
+    fn listen(&mut self, number: c_int, since: Since) -> io::Result<state::Listener> {
         let handler = &HANDLERS[number as usize];
         let arrivals = handler.arrivals.get().cloned().unwrap_or_else(Arrivals::new);
-        let line = self.lines.get(&number).cloned();
-        let line = line.unwrap_or_else(|| Line::new(Arc::clone(&arrivals)));
+        let signal = self.signals.get(&number).cloned();
+        let signal = signal.unwrap_or_else(|| SignalState::new(Arc::clone(&arrivals)));
         // It exists before the handler does, so it misses nothing that the handler catches.
-        let listener = line.listen(since);
+        let listener = signal.listen(since);
         // An old listener does not undo `restore_default`, in a child any more than in its parent.
         if !matches!(since, Since::Fork) {
             handler.install(number, arrivals)?;
         }
-        self.lines.insert(number, line);
+        self.signals.insert(number, signal);
         Ok(listener)
     }
 }

@@ -22,8 +22,8 @@ use std::{fmt, io};
 
 use futures::Stream;
 
-use super::line::Since;
 use super::os;
+use super::state::Since;
 use crate::base::pause;
 use crate::g::wait::located;
 use crate::runtime::context;
@@ -46,7 +46,7 @@ pub fn signal(kind: SignalKind) -> io::Result<Signal> {
 /// one-thread runtime can count on hearing one from before this call, if it has not awaited since.
 #[doc(hidden)]
 pub fn signal_since_last_poll(kind: SignalKind) -> io::Result<Signal> {
-    let has_one_thread = context::entered().is_some_and(|own| own.sched().is_solo());
+    let has_one_thread = context::entered().is_some_and(|own| own.sched().is_current_thread());
     let since = if has_one_thread { Since::LastPoll } else { Since::Now };
     Ok(Signal { kind, listener: Listener::new(kind.0, since)? })
 }

@@ -10,7 +10,7 @@ use crate::sched::block_in_place;
 
 pub(super) fn complete<T, O: Operation<T>>(shared: &Shared<T>, mut op: O) -> O::Output {
     // A task keeps its P unless it really has to wait.
-    if let Poll::Ready(output) = shared.with(|state, errands| op.attempt(state, errands)) {
+    if let Poll::Ready(output) = shared.with(|state, wakes| op.attempt(state, wakes)) {
         return output;
     }
     block_in_place(|| {

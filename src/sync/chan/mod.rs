@@ -52,17 +52,17 @@
 //! [budget](crate::task::coop).
 
 mod blocking;
-mod errands;
 mod error;
-mod line;
 mod lock;
 mod receiver;
 mod recv;
-mod roll;
 mod send;
 mod sender;
 mod shared;
 mod state;
+mod wait_list;
+mod wait_queue;
+mod wake_list;
 
 #[cfg(all(test, gpm_loom))]
 mod models;

@@ -9,9 +9,9 @@ use futures::stream::{FusedStream, Stream};
 
 use super::blocking;
 use super::error::TryRecvError;
-use super::line::Kind;
 use super::recv::{Receiving, RecvFuture};
 use super::shared::{Operation, Shared};
+use super::wait_queue::Kind;
 use crate::g::{Wait, budget, wait};
 
 /// The receiving end of a channel. Dropping the last clone closes the channel and drops its values.
@@ -65,7 +65,7 @@ impl<T> Receiver<T> {
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
         let mut receiving = Receiving::new(Kind::Future);
-        match self.shared.with(|state, errands| receiving.attempt(state, errands)) {
+        match self.shared.with(|state, wakes| receiving.attempt(state, wakes)) {
             Poll::Ready(value) => value.ok_or(TryRecvError::Disconnected),
             Poll::Pending => Err(TryRecvError::Empty),
         }

@@ -5,10 +5,10 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::errands::Errands;
-use super::line::{Kind, Place};
 use super::shared::{Operation, Shared};
 use super::state::State;
+use super::wait_queue::{Kind, Place};
+use super::wake_list::WakeList;
 use crate::g::{Site, Wait, budget, wait};
 
 /// It is as new once it has completed, so a stream keeps one for all its values.
@@ -29,20 +29,20 @@ impl Receiving {
 
     #[cold]
     fn cancel_wait<T>(&mut self, shared: &Shared<T>) {
-        shared.with(|state, errands| self.withdraw(state, errands));
+        shared.with(|state, wakes| self.withdraw(state, wakes));
     }
 
     /// Leaves the line without taking from the supply, and so passes a call on.
-    fn withdraw<T>(&mut self, state: &mut State<T>, errands: &mut Errands) {
-        state.receivers.leave(&mut self.0, errands);
-        state.call_receivers(errands);
+    fn withdraw<T>(&mut self, state: &mut State<T>, wakes: &mut WakeList) {
+        state.receivers.leave(&mut self.0, wakes);
+        state.call_receivers(wakes);
     }
 
     #[cold]
-    fn take_handed<T>(&mut self, state: &mut State<T>, errands: &mut Errands) -> Option<T> {
+    fn take_handed<T>(&mut self, state: &mut State<T>, wakes: &mut WakeList) -> Option<T> {
         let ticket = self.0.ticket()?;
         let index = state.handed.iter().position(|(receiver, _)| *receiver == ticket)?;
-        self.withdraw(state, errands);
+        self.withdraw(state, wakes);
         Some(state.handed.swap_remove(index).1)
     }
 }
@@ -51,9 +51,9 @@ impl<T> Operation<T> for Receiving {
     type Output = Option<T>;
 
     #[inline(always)]
-    fn attempt(&mut self, state: &mut State<T>, errands: &mut Errands) -> Poll<Option<T>> {
+    fn attempt(&mut self, state: &mut State<T>, wakes: &mut WakeList) -> Poll<Option<T>> {
         if !state.handed.is_empty()
-            && let Some(value) = self.take_handed(state, errands)
+            && let Some(value) = self.take_handed(state, wakes)
         {
             return Poll::Ready(Some(value));
         }
@@ -61,8 +61,8 @@ impl<T> Operation<T> for Receiving {
         if !state.is_closed() && !state.receivers.admits(&self.0, state.values()) {
             return Poll::Pending;
         }
-        state.receivers.leave(&mut self.0, errands);
-        Poll::Ready(state.take(errands))
+        state.receivers.leave(&mut self.0, wakes);
+        Poll::Ready(state.take(wakes))
     }
 
     #[inline]
@@ -71,8 +71,8 @@ impl<T> Operation<T> for Receiving {
     }
 
     #[inline]
-    fn wait(&mut self, state: &mut State<T>, waker: Waker, errands: &mut Errands) {
-        state.receivers.wait(&mut self.0, waker, errands);
+    fn wait(&mut self, state: &mut State<T>, waker: Waker, wakes: &mut WakeList) {
+        state.receivers.wait(&mut self.0, waker, wakes);
     }
 }
 

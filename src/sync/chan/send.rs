@@ -5,12 +5,12 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::errands::Errands;
 use super::error::{SendError, TrySendError};
-use super::line::{Kind, Place};
-use super::roll::Ticket;
 use super::shared::{Operation, Shared};
 use super::state::{Offer, State};
+use super::wait_list::Ticket;
+use super::wait_queue::{Kind, Place};
+use super::wake_list::WakeList;
 use crate::g::{Site, Wait, budget, wait};
 
 pub(super) struct Sending<T> {
@@ -31,14 +31,14 @@ impl<T> Sending<T> {
     /// Sends without waiting.
     #[inline]
     pub(super) fn now(mut self, shared: &Shared<T>) -> Result<(), TrySendError<T>> {
-        shared.with(|state, errands| {
-            if let Poll::Ready(sent) = self.attempt(state, errands) {
+        shared.with(|state, wakes| {
+            if let Poll::Ready(sent) = self.attempt(state, wakes) {
                 return Ok(sent?);
             }
             let value = self.take_value();
             // Only a blocked thread is sure to return the value.
             if state.is_rendezvous()
-                && let Some(receiver) = state.receivers.call_thread(errands)
+                && let Some(receiver) = state.receivers.call_thread(wakes)
             {
                 state.handed.push((receiver, value));
                 return Ok(());
@@ -59,15 +59,15 @@ impl<T> Sending<T> {
 
     /// Stops waiting, and gives the value unless it has been received.
     #[cold]
-    fn withdraw(&mut self, state: &mut State<T>, errands: &mut Errands) -> Option<T> {
+    fn withdraw(&mut self, state: &mut State<T>, wakes: &mut WakeList) -> Option<T> {
         let Some(ticket) = self.offer.take() else {
-            state.senders.leave(&mut self.place, errands);
-            state.call_senders(errands);
+            state.senders.leave(&mut self.place, wakes);
+            state.call_senders(wakes);
             return self.value.take();
         };
         let Offer { value, waker } = state.offers.strike(ticket)?;
         if let Some(waker) = waker {
-            errands.discard(waker);
+            wakes.discard(waker);
         }
         Some(value)
     }
@@ -77,16 +77,16 @@ impl<T> Operation<T> for Sending<T> {
     type Output = Result<(), SendError<T>>;
 
     #[inline(always)]
-    fn attempt(&mut self, state: &mut State<T>, errands: &mut Errands) -> Poll<Self::Output> {
+    fn attempt(&mut self, state: &mut State<T>, wakes: &mut WakeList) -> Poll<Self::Output> {
         if state.is_closed() {
-            let unsent = self.withdraw(state, errands);
+            let unsent = self.withdraw(state, wakes);
             return Poll::Ready(unsent.map_or(Ok(()), |value| Err(SendError(value))));
         }
         if state.senders.admits(&self.place, state.room()) {
-            state.senders.leave(&mut self.place, errands);
+            state.senders.leave(&mut self.place, wakes);
             state.queue.push_back(self.take_value());
-            state.call_senders(errands);
-            state.call_receivers(errands);
+            state.call_senders(wakes);
+            state.call_receivers(wakes);
             return Poll::Ready(Ok(()));
         }
         match self.offer.take_if(|ticket| state.offers.get(*ticket).is_none()) {
@@ -103,15 +103,15 @@ impl<T> Operation<T> for Sending<T> {
         }
     }
 
-    fn wait(&mut self, state: &mut State<T>, waker: Waker, errands: &mut Errands) {
+    fn wait(&mut self, state: &mut State<T>, waker: Waker, wakes: &mut WakeList) {
         if !state.is_rendezvous() {
-            state.senders.wait(&mut self.place, waker, errands);
+            state.senders.wait(&mut self.place, waker, wakes);
         } else if let Some(offer) = self.offer.and_then(|ticket| state.offers.get_mut(ticket)) {
-            errands.discard(offer.waker.replace(waker).expect("the channel is open"));
+            wakes.discard(offer.waker.replace(waker).expect("the channel is open"));
         } else {
             let offer = Offer { value: self.take_value(), waker: Some(waker) };
             self.offer = Some(state.offers.push(offer));
-            state.call_receivers(errands);
+            state.call_receivers(wakes);
         }
     }
 }
@@ -156,7 +156,7 @@ impl<'a, T> SendFuture<'a, T> {
 
     #[cold]
     fn withdraw(&mut self) -> Option<T> {
-        self.shared.with(|state, errands| self.sending.withdraw(state, errands))
+        self.shared.with(|state, wakes| self.sending.withdraw(state, wakes))
     }
 }
 

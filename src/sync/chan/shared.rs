@@ -5,10 +5,10 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::{Poll, Waker};
 
-use super::errands::Errands;
 use super::lock::Lock;
 use super::state::State;
-use crate::base::contain;
+use super::wake_list::WakeList;
+use crate::base::catch_panic;
 use crate::base::sync::AtomicUsize;
 
 /// A send or a receive. Its methods run under the lock, so they drop no value and no waker.
@@ -16,13 +16,13 @@ pub(super) trait Operation<T> {
     type Output;
 
     /// Completes the operation, or changes nothing.
-    fn attempt(&mut self, state: &mut State<T>, errands: &mut Errands) -> Poll<Self::Output>;
+    fn attempt(&mut self, state: &mut State<T>, wakes: &mut WakeList) -> Poll<Self::Output>;
 
     /// Whether it is already waiting with `waker`.
     fn will_wake(&self, state: &State<T>, waker: &Waker) -> bool;
 
     /// Waits with `waker`, after an attempt that failed.
-    fn wait(&mut self, state: &mut State<T>, waker: Waker, errands: &mut Errands);
+    fn wait(&mut self, state: &mut State<T>, waker: Waker, wakes: &mut WakeList);
 }
 
 pub(super) struct Shared<T> {
@@ -38,20 +38,20 @@ impl<T> Shared<T> {
         Self { state, capacity, senders: Ends::one(), receivers: Ends::one() }
     }
 
-    /// Runs `change` under the lock, and then the errands that it left.
+    /// Runs `change` under the lock, and then the wakers that it has collected.
     #[inline(always)]
-    pub(super) fn with<R>(&self, change: impl FnOnce(&mut State<T>, &mut Errands) -> R) -> R {
+    pub(super) fn with<R>(&self, change: impl FnOnce(&mut State<T>, &mut WakeList) -> R) -> R {
         // `run` leaves nothing to drop, and the check for that would cost as much as the lock.
-        let mut errands = ManuallyDrop::new(Errands::default());
-        let result = change(&mut self.state.lock(), &mut errands);
-        errands.run();
+        let mut wakes = ManuallyDrop::new(WakeList::default());
+        let result = change(&mut self.state.lock(), &mut wakes);
+        wakes.run();
         result
     }
 
     #[inline]
     pub(super) fn poll<O: Operation<T>>(&self, op: &mut O, waker: &Waker) -> Poll<O::Output> {
-        let settled = self.with(|state, errands| {
-            let polled = op.attempt(state, errands);
+        let settled = self.with(|state, wakes| {
+            let polled = op.attempt(state, wakes);
             (polled.is_ready() || op.will_wake(state, waker)).then_some(polled)
         });
         settled.unwrap_or_else(|| self.attempt_or_wait(op, waker.clone()))
@@ -60,16 +60,16 @@ impl<T> Shared<T> {
     /// The lock was let go to clone the waker, so the attempt has to be made again.
     #[inline(never)]
     fn attempt_or_wait<O: Operation<T>>(&self, op: &mut O, waker: Waker) -> Poll<O::Output> {
-        let (polled, unused) = self.with(|state, errands| {
-            let polled = op.attempt(state, errands);
+        let (polled, unused) = self.with(|state, wakes| {
+            let polled = op.attempt(state, wakes);
             if polled.is_ready() {
                 return (polled, Some(waker));
             }
-            op.wait(state, waker, errands);
+            op.wait(state, waker, wakes);
             (polled, None)
         });
         if let Some(waker) = unused {
-            contain(|| drop(waker));
+            catch_panic(|| drop(waker));
         }
         polled
     }
@@ -80,8 +80,8 @@ impl<T> Shared<T> {
 
     /// Closes the channel and drops its values.
     pub(super) fn abandon(&self) {
-        drop(self.with(|state, errands| {
-            state.close(errands);
+        drop(self.with(|state, wakes| {
+            state.close(wakes);
             mem::take(&mut state.queue)
         }));
     }

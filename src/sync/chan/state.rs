@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::task::Waker;
 
-use super::errands::Errands;
-use super::line::Line;
-use super::roll::{self, Roll, Ticket};
+use super::wait_list::{self, Ticket, WaitList};
+use super::wait_queue::WaitQueue;
+use super::wake_list::WakeList;
 
 /// The most senders that are called at once; each that sends calls another. With more, a crowd
 /// would be woken for one value apiece. With one, a task that is slow to run would hold up the rest.
@@ -25,10 +25,10 @@ pub(super) struct State<T> {
     /// The capacity, where unbounded is `usize::MAX`.
     limit: usize,
     is_closed: bool,
-    pub(super) receivers: Line,
-    pub(super) senders: Line,
+    pub(super) receivers: WaitQueue,
+    pub(super) senders: WaitQueue,
     /// At zero capacity this stands in for `queue` and `senders`.
-    pub(super) offers: Roll<Offer<T>>,
+    pub(super) offers: WaitList<Offer<T>>,
     /// What `try_send` has given to blocked receivers that have yet to wake, at zero capacity.
     pub(super) handed: Vec<(Ticket, T)>,
 }
@@ -39,9 +39,9 @@ impl<T> State<T> {
             limit,
             is_closed: false,
             queue: VecDeque::new(),
-            receivers: Line::new(),
-            senders: Line::new(),
-            offers: Roll::new(),
+            receivers: WaitQueue::new(),
+            senders: WaitQueue::new(),
+            offers: WaitList::new(),
             handed: Vec::new(),
         }
     }
@@ -69,43 +69,43 @@ impl<T> State<T> {
     }
 
     #[inline]
-    pub(super) fn call_senders(&mut self, errands: &mut Errands) {
-        self.senders.call(self.room().min(CALLED_SENDERS), errands);
+    pub(super) fn call_senders(&mut self, wakes: &mut WakeList) {
+        self.senders.call(self.room().min(CALLED_SENDERS), wakes);
     }
 
     #[inline]
-    pub(super) fn call_receivers(&mut self, errands: &mut Errands) {
-        self.receivers.call(self.values(), errands);
+    pub(super) fn call_receivers(&mut self, wakes: &mut WakeList) {
+        self.receivers.call(self.values(), wakes);
     }
 
     /// Takes the oldest value, and wakes the sender that was waiting for that.
     #[inline]
-    pub(super) fn take(&mut self, errands: &mut Errands) -> Option<T> {
+    pub(super) fn take(&mut self, wakes: &mut WakeList) -> Option<T> {
         if self.is_rendezvous() {
-            return self.accept_offer(errands);
+            return self.accept_offer(wakes);
         }
         let value = self.queue.pop_front()?;
-        roll::trim(&mut self.queue);
-        self.call_senders(errands);
+        wait_list::trim(&mut self.queue);
+        self.call_senders(wakes);
         Some(value)
     }
 
     #[inline(never)]
-    fn accept_offer(&mut self, errands: &mut Errands) -> Option<T> {
+    fn accept_offer(&mut self, wakes: &mut WakeList) -> Option<T> {
         if self.is_closed {
             return None;
         }
         let Offer { value, waker } = self.offers.pop()?;
-        errands.wake(waker.expect("the channel is open"));
+        wakes.wake(waker.expect("the channel is open"));
         Some(value)
     }
 
     /// Offers stay where they are, for their senders to take back.
-    pub(super) fn close(&mut self, errands: &mut Errands) {
+    pub(super) fn close(&mut self, wakes: &mut WakeList) {
         self.is_closed = true;
-        self.receivers.call(usize::MAX, errands);
-        self.senders.call(usize::MAX, errands);
+        self.receivers.call(usize::MAX, wakes);
+        self.senders.call(usize::MAX, wakes);
         let offerers = self.offers.iter_mut().filter_map(|(_, offer)| offer.waker.take());
-        offerers.for_each(|waker| errands.wake(waker));
+        offerers.for_each(|waker| wakes.wake(waker));
     }
 }

@@ -1,0 +1,141 @@
+//! Where a runtime's events come from: its poller, and the timers of each P.
+//!
+//! Schedulers poll, wait and fire through [`Driver`] alone. It only collects wakers, which the
+//! caller wakes with no lock held.
+
+pub(crate) mod netpoll;
+pub(crate) mod timer;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use crossbeam_utils::CachePadded;
+
+use crate::base::AppendOnly;
+use crate::base::clock::{self, NEVER, Nanos};
+use crate::base::sync::AtomicBool;
+use netpoll::Netpoll;
+use timer::{Timers, VirtualClock};
+
+pub(crate) struct Driver {
+    netpoll: Arc<Netpoll>,
+    /// Those of a retired P stay here, so that they still fire.
+    timers: AppendOnly<Arc<Timers>>,
+    virtual_time: Option<VirtualTime>,
+    /// Whether a scheduler has looked at the sockets since `take_was_polled`.
+    was_polled: CachePadded<AtomicBool>,
+}
+
+struct VirtualTime {
+    clock: Arc<VirtualClock>,
+    /// The runtime's own timers, which the virtual clock neither stops nor jumps to.
+    real_timers: Arc<Timers>,
+}
+
+impl Driver {
+    /// With room for the timers of `most_ps`. They are on `clock`, or else in real time.
+    pub(crate) fn new(most_ps: usize, clock: Option<Arc<VirtualClock>>) -> io::Result<Self> {
+        let netpoll = Arc::new(Netpoll::new()?);
+        let virtual_time = clock.map(|clock| {
+            let real_timers = Arc::new(Timers::new(Arc::clone(netpoll.alarm()), None));
+            VirtualTime { clock, real_timers }
+        });
+        let timers = AppendOnly::with_capacity(most_ps);
+        Ok(Self { netpoll, timers, virtual_time, was_polled: CachePadded::default() })
+    }
+
+    /// The timers of one more P.
+    pub(crate) fn add_timers(&self) -> Arc<Timers> {
+        let clock = self.virtual_time.as_ref().map(|time| Arc::clone(&time.clock));
+        let timers = Arc::new(Timers::new(Arc::clone(self.netpoll.alarm()), clock));
+        self.timers.push(Arc::clone(&timers));
+        timers
+    }
+
+    /// Where sockets register.
+    pub(crate) fn netpoll(&self) -> &Arc<Netpoll> {
+        &self.netpoll
+    }
+
+    pub(crate) fn virtual_clock(&self) -> Option<&VirtualClock> {
+        Some(&self.virtual_time.as_ref()?.clock)
+    }
+
+    /// Timers that run in real time although the others do not.
+    pub(crate) fn real_timers(&self) -> Option<&Arc<Timers>> {
+        Some(&self.virtual_time.as_ref()?.real_timers)
+    }
+
+    pub(crate) fn count_timers(&self) -> usize {
+        self.timers.iter().map(|timers| timers.count()).sum()
+    }
+
+    /// On the runtime's clock.
+    pub(crate) fn earliest_timer(&self) -> Nanos {
+        self.timers.iter().map(|timers| timers.earliest()).min().unwrap_or(NEVER)
+    }
+
+    /// Collects a batch of each P's due timers. It reads no clock unless a timer is armed.
+    pub(crate) fn fire_timers(&self, woken: &mut Vec<Waker>) {
+        if self.earliest_timer() != NEVER {
+            let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
+            self.timers.iter().for_each(|timers| timers.fire(now, woken));
+        }
+        if let Some(timers) = self.real_timers().filter(|timers| timers.earliest() != NEVER) {
+            timers.fire(clock::now(), woken);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_sockets(&self) -> bool {
+        self.netpoll.has_sources()
+    }
+
+    /// Collects the sockets that are ready now, unless another thread is polling.
+    pub(crate) fn poll_sockets(&self, woken: &mut Vec<Waker>) {
+        if self.has_sockets() {
+            self.netpoll.poll_now(woken);
+            if !self.was_polled.load(Relaxed) {
+                self.was_polled.store(true, Relaxed);
+            }
+        }
+    }
+
+    pub(crate) fn take_was_polled(&self) -> bool {
+        self.was_polled.swap(false, Relaxed)
+    }
+
+    /// Collects what is due, for a thread that stands in while the scheduler's own are kept away.
+    pub(crate) fn stand_in(&self, polls_sockets: bool, woken: &mut Vec<Waker>) {
+        if polls_sockets && self.has_sockets() {
+            self.netpoll.poll_now(woken);
+        }
+        self.fire_timers(woken);
+    }
+
+    /// Blocks until an event, an interrupt or the real time `deadline`, and collects what is then
+    /// due. It may also return for nothing. [`Netpoll::wait`] says why these are closures.
+    pub(crate) fn wait(
+        &self,
+        is_interrupted: impl FnOnce() -> bool,
+        deadline: impl FnOnce() -> Nanos,
+        woken: &mut Vec<Waker>,
+    ) {
+        let real_timer = || self.real_timers().map_or(NEVER, |timers| timers.earliest());
+        self.netpoll.wait(is_interrupted, || deadline().min(real_timer()), woken);
+        self.fire_timers(woken);
+    }
+
+    /// Ends a `wait`. The caller first makes `is_interrupted` true.
+    pub(crate) fn interrupt(&self) {
+        self.netpoll.interrupt();
+    }
+
+    /// Makes every wait on a socket or a timer, now and later, fail.
+    pub(crate) fn close(&self, woken: &mut Vec<Waker>) {
+        self.netpoll.close(woken);
+        self.timers.iter().for_each(|timers| timers.close(woken));
+    }
+}

@@ -1,0 +1,8 @@
+//! Where cells come from: each thread's [`cache`], then the runtime's [`arena`] of [`page`]s.
+
+#[allow(unsafe_code)]
+pub(super) mod arena;
+pub(super) mod cache;
+#[allow(unsafe_code)]
+pub(super) mod page;
+mod spawn_counts;

@@ -1,0 +1,284 @@
+//! The loop of the thread that drives: Gs first in, first out, or in an order drawn from a seed.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::task::Waker;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::CurrentThread;
+use super::driven::{self, Driven, is_driving, with_driven};
+use crate::base::clock::{self, NEVER, Nanos};
+use crate::base::sync::{fence, thread};
+use crate::base::{random, wake_all};
+use crate::g::{Next, Runnable};
+
+/// Polls between turns for the `block_on` future, the timers and the sockets.
+const BATCH: usize = 61;
+
+/// A `block_on` in a task runs the others on top of its own stack, which must not overflow.
+const DEEPEST: usize = 200;
+
+/// The queue keeps this many places however few are used.
+const KEPT_CAPACITY: usize = 4096;
+
+/// How long a seeded runtime in which nothing can happen waits for an outside thread.
+pub(crate) const DEADLOCK_PATIENCE: Duration = Duration::from_secs(3);
+
+thread_local! {
+    static NESTED_RUNS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// How many calls of `block_on` on this thread are running Gs inside another that drives.
+pub(crate) fn nested_runs() -> u64 {
+    NESTED_RUNS.get()
+}
+
+/// Counts as one of [`nested_runs`] while it lives.
+struct NestedRun;
+
+impl NestedRun {
+    fn begin() -> Self {
+        NESTED_RUNS.set(NESTED_RUNS.get() + 1);
+        Self
+    }
+}
+
+impl Drop for NestedRun {
+    fn drop(&mut self) {
+        NESTED_RUNS.set(NESTED_RUNS.get() - 1);
+    }
+}
+
+impl CurrentThread {
+    /// Makes this thread the one that runs the Gs. If another is, or has a claim that this one
+    /// lacks, this one is unparked when that one leaves.
+    pub(crate) fn try_drive(&self) -> Option<Core<'_>> {
+        let is_inner = is_driving();
+        let is_nested = with_driven(&self.arena, |driven| {
+            assert!(
+                driven.depth < DEEPEST,
+                "{DEEPEST} tasks of a current_thread runtime are in block_on at once; await instead"
+            );
+            driven.depth += 1;
+        })
+        .is_some();
+        let (mut outer_random, mut gives_way) = (None, false);
+        if !is_nested {
+            let mut turns = self.turns.lock();
+            let me = thread::current();
+            gives_way = turns.claimants.iter().all(|claimant| claimant.id() != me.id());
+            let may_take = !gives_way || turns.claimants.is_empty();
+            let Some((queue, seeded)) = turns.parked.take_if(|_| may_take) else {
+                turns.waiting.retain(|other| other.id() != me.id());
+                turns.waiting.push(me);
+                return None;
+            };
+            driven::begin(&self.arena, queue);
+            outer_random = seeded.map(random::replace);
+            self.counters.busy_time.start();
+        }
+
+        Some(Core {
+            sched: self,
+            is_nested,
+            is_inner,
+            gives_way,
+            outer_random,
+            woken: Vec::new(),
+            steps: 0,
+        })
+    }
+}
+
+/// Every task of a seeded runtime waits, and nothing is left that could wake one.
+pub(crate) struct Deadlock;
+
+/// The right to run a one-thread runtime's Gs on this thread.
+pub(crate) struct Core<'s> {
+    sched: &'s CurrentThread,
+    /// An outer `block_on` on this thread has the queue.
+    is_nested: bool,
+    /// An outer `block_on` on this thread drives this runtime or another.
+    is_inner: bool,
+    /// It took the queue without a claim.
+    gives_way: bool,
+    outer_random: Option<Rng>,
+    woken: Vec<Waker>,
+    steps: usize,
+}
+
+impl Core<'_> {
+    /// Whether it is to be dropped, so that a thread with a claim can drive.
+    pub(crate) fn must_give_way(&self) -> bool {
+        self.gives_way && self.sched.is_claimed.load(Relaxed)
+    }
+
+    /// Runs Gs until it is the turn of the `block_on` future, which `is_woken` tells about, or
+    /// until it must give way.
+    pub(crate) fn run_until(&mut self, is_woken: impl Fn() -> bool) -> Result<(), Deadlock> {
+        let _nested = self.is_inner.then(NestedRun::begin);
+        loop {
+            if self.sched.is_seeded {
+                self.serve_events();
+                if self.draw(is_woken()) {
+                    return Ok(());
+                }
+            } else {
+                self.run_batch();
+                self.serve_events();
+                if is_woken() {
+                    return Ok(());
+                }
+            }
+            if self.must_give_way() {
+                return Ok(());
+            }
+            if self.gather() == 0 && !is_woken() {
+                let hooks = self.sched.threads.park_hooks();
+                hooks.before.iter().for_each(|hook| hook());
+                self.wait(&is_woken)?;
+                hooks.after.iter().for_each(|hook| hook());
+            }
+        }
+    }
+
+    fn queue<R>(&self, action: impl FnOnce(&mut VecDeque<Runnable>) -> R) -> R {
+        self.driven(|driven| action(&mut driven.queue))
+    }
+
+    fn driven<R>(&self, action: impl FnOnce(&mut Driven) -> R) -> R {
+        with_driven(&self.sched.arena, action).expect("a driver's thread has the queue")
+    }
+
+    /// Moves the Gs that yielded and some from outside to the queue, and gives its length.
+    fn gather(&self) -> usize {
+        let injected = std::iter::from_fn(|| self.sched.global.pop_injected());
+        self.driven(|Driven { queue, yielded, .. }| {
+            queue.extend(yielded.drain(..));
+            queue.extend(injected.take(BATCH));
+            if self.sched.is_closed() {
+                queue.clear();
+            }
+            if queue.capacity() > KEPT_CAPACITY.max(8 * queue.len()) {
+                queue.shrink_to(queue.capacity() / 4);
+            }
+            queue.len()
+        })
+    }
+
+    fn poll(&self, g: Runnable) -> Next {
+        self.sched.counters.polls.add(1);
+        g.run_traced(Some(self.sched.on_timeline(0)))
+    }
+
+    fn run_batch(&mut self) {
+        self.gather();
+
+        for _ in 0..BATCH {
+            if self.must_give_way() {
+                break;
+            }
+            let Some(g) = self.queue(VecDeque::pop_front) else { break };
+            match self.poll(g) {
+                Next::Nothing => {}
+                Next::Joiner(g) => self.queue(|queue| queue.push_back(g)),
+                Next::Itself(g) => self.driven(|driven| driven.yielded.push(g)),
+            }
+        }
+    }
+
+    /// Runs the G that the seed picks, or tells that it has picked the `block_on` future.
+    fn draw(&mut self, is_woken: bool) -> bool {
+        let candidates = self.gather() + usize::from(is_woken);
+        if candidates == 0 || self.must_give_way() {
+            return false;
+        }
+        let pick = random::below(candidates);
+        let Some(g) = self.queue(|queue| queue.swap_remove_back(pick)) else { return true };
+        if let Next::Itself(g) | Next::Joiner(g) = self.poll(g) {
+            self.queue(|queue| queue.push_back(g));
+        }
+        false
+    }
+
+    fn serve_events(&mut self) {
+        self.steps += 1;
+        if !self.sched.is_seeded || self.steps.is_multiple_of(BATCH) {
+            self.sched.driver.poll_sockets(&mut self.woken);
+        }
+        self.sched.driver.fire_timers(&mut self.woken);
+        wake_all(&mut self.woken);
+    }
+
+    /// Returns once something can run. A paused clock jumps to the next timer to make it so.
+    fn wait(&mut self, is_woken: &impl Fn() -> bool) -> Result<(), Deadlock> {
+        let sched = self.sched;
+        if sched.is_closed() {
+            // This may be a destructor in shutdown's own walk, waiting for a G further on.
+            sched.reap();
+        }
+        let mut stuck_since = None;
+        while self.gather() == 0 && !is_woken() && !self.must_give_way() {
+            sched.is_waiting.store(true, Relaxed);
+            // Pairs with the fence in `rouse`: this sees its reason, or it sees the flag.
+            fence(SeqCst);
+            // Acquire: pairs with `job_ended`, so it comes before any look at the work.
+            let has_jobs = sched.jobs.load(Acquire) > 0;
+            let must_give_way = self.must_give_way();
+            let has_work = || must_give_way || is_woken() || !sched.global.is_empty();
+            let timer = sched.driver.earliest_timer();
+            let may_jump_to = |timer| timer != NEVER && !has_jobs && sched.clock.is_paused();
+
+            if may_jump_to(timer) {
+                sched.driver.poll_sockets(&mut self.woken);
+                if self.woken.is_empty() && !has_work() {
+                    sched.clock.advance(|_| timer);
+                }
+                sched.driver.fire_timers(&mut self.woken);
+            } else {
+                let is_stuck = sched.is_seeded
+                    && timer == NEVER
+                    && !has_jobs
+                    && !sched.driver.netpoll().has_waiters();
+                stuck_since = is_stuck.then(|| stuck_since.unwrap_or_else(clock::now));
+                let verdict =
+                    stuck_since.map_or(NEVER, |t: Nanos| t + clock::span(DEADLOCK_PATIENCE));
+                if clock::now() >= verdict && !has_work() {
+                    return Err(Deadlock);
+                }
+                // Another thread may have armed a timer since, and found the alarm already rung.
+                let deadline = || match sched.driver.earliest_timer() {
+                    timer if may_jump_to(timer) => 0,
+                    timer => sched.clock.to_real(timer).min(verdict),
+                };
+                let is_roused = || has_work() || !sched.is_waiting.load(Relaxed);
+                sched.counters.busy_time.park();
+                sched.driver.wait(is_roused, deadline, &mut self.woken);
+                sched.counters.busy_time.start();
+            }
+            sched.is_waiting.store(false, Relaxed);
+            wake_all(&mut self.woken);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Core<'_> {
+    fn drop(&mut self) {
+        if self.is_nested {
+            return self.driven(|driven| driven.depth -= 1);
+        }
+        self.gather();
+        self.sched.counters.busy_time.stop();
+        let queue = self.queue(mem::take);
+        driven::end(&self.sched.arena);
+        let seeded = self.outer_random.take().map(random::replace);
+        let mut turns = self.sched.turns.lock();
+        turns.parked = Some((queue, seeded));
+        turns.unpark_waiting();
+    }
+}

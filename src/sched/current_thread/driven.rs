@@ -1,0 +1,58 @@
+//! The queues that this thread drives. One travels with its driver, so a wake takes no lock.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use crate::base::sync::per_thread;
+use crate::g::{Arena, Runnable};
+
+per_thread! {
+    /// The queues that this thread drives, innermost last. It is emptied by `Core`'s drop.
+    static DRIVEN: ManuallyDrop<RefCell<Vec<Driven>>> = ManuallyDrop::new(RefCell::new(Vec::new()));
+}
+
+pub(super) struct Driven {
+    arena: *const Arena,
+    pub(super) queue: VecDeque<Runnable>,
+    /// These wait for the next batch, so that a yield lets everything else have a turn.
+    pub(super) yielded: Vec<Runnable>,
+    /// Nested calls of `block_on`.
+    pub(super) depth: usize,
+}
+
+pub(super) fn with_driven<R>(arena: &Arena, action: impl FnOnce(&mut Driven) -> R) -> Option<R> {
+    DRIVEN
+        .with(|all| all.borrow_mut().iter_mut().rfind(|one| ptr::eq(one.arena, arena)).map(action))
+}
+
+pub(in crate::sched) fn is_driving() -> bool {
+    DRIVEN.with(|all| !all.borrow().is_empty())
+}
+
+/// Queues `g` if this thread drives its runtime.
+pub(super) fn schedule(g: Runnable) -> Result<(), Runnable> {
+    DRIVEN.with(|driven| {
+        let mut driven = driven.borrow_mut();
+        let Some(Driven { queue, .. }) = driven.iter_mut().rfind(|one| g.belongs_to(one.arena))
+        else {
+            return Err(g);
+        };
+        queue.push_back(g);
+        Ok(())
+    })
+}
+
+pub(super) fn begin(arena: &Arena, queue: VecDeque<Runnable>) {
+    let driven = Driven { arena, queue, yielded: Vec::new(), depth: 0 };
+    DRIVEN.with(|all| all.borrow_mut().push(driven));
+}
+
+pub(super) fn end(arena: &Arena) {
+    DRIVEN.with(|all| {
+        let mut all = all.borrow_mut();
+        all.retain(|one| !ptr::eq(one.arena, arena));
+        all.shrink_to_fit();
+    });
+}

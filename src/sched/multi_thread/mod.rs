@@ -1,0 +1,273 @@
+//! Go's scheduler: Ps, the Ms that run them, and sysmon, which moves a P when its M is stuck.
+//!
+//! [`find_work`] is the policy. The protocols that it rests on are in [`p`] (who owns a P),
+//! [`runq`] (stealing) and [`idle`] (sleeping and waking).
+
+mod current_m;
+mod detached;
+mod find_work;
+mod idle;
+mod m;
+#[allow(unsafe_code)]
+mod p;
+#[allow(unsafe_code)]
+mod runq;
+mod spin;
+mod sysmon;
+
+#[cfg(all(test, gpm_loom))]
+mod models;
+#[cfg(all(test, not(gpm_loom)))]
+mod tests;
+
+use std::io;
+use std::ops::Deref;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, Weak};
+use std::task::Waker;
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+pub(crate) use current_m::block_in_place;
+pub(super) use current_m::{p_index, would_keep_p};
+pub use sysmon::blockers::BlockingReport;
+pub(crate) use sysmon::blockers::BlockingWatch;
+
+use super::stats::{Counters, Gauges};
+use super::{MAX_PROCS, Sched, Shared};
+use crate::base::clock::Nanos;
+use crate::base::sync::{MODEL, Mutex, fence};
+use crate::base::{AppendOnly, random};
+use crate::driver::Driver;
+use crate::driver::timer::{Timer, Timers};
+use crate::g::{Id, Runnable, Schedule};
+use crate::threads::Role;
+use crate::{sys, trace};
+use detached::Detached;
+use idle::{Idle, Mail, Mailbox, WakeAction};
+use p::{OwnedP, P};
+
+#[repr(C)]
+pub(crate) struct MultiThread {
+    shared: Shared,
+    this: Weak<Self>,
+    /// Every P that it has had, Go's `allp`.
+    ps: AppendOnly<Arc<P>>,
+    unstarted: Mutex<Vec<OwnedP>>,
+    idle: Idle,
+    detached: CachePadded<Detached>,
+}
+
+impl Deref for MultiThread {
+    type Target = Shared;
+
+    #[inline]
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+impl MultiThread {
+    pub(crate) fn new(
+        procs: usize,
+        max_retaken: usize,
+        keep_alive: Duration,
+    ) -> io::Result<Arc<Self>> {
+        let most_ps = if MODEL { procs + 1 } else { MAX_PROCS };
+        let driver = Driver::new(most_ps, None)?;
+        let sched = Arc::new_cyclic(|this| Self {
+            shared: Shared::new(this, driver, keep_alive),
+            this: this.clone(),
+            ps: AppendOnly::with_capacity(most_ps),
+            unstarted: Mutex::default(),
+            idle: Idle::new(procs),
+            detached: CachePadded::new(Detached::new(max_retaken)),
+        });
+        *sched.unstarted.lock() = (0..procs).map(|index| sched.new_p(index)).collect();
+        Ok(sched)
+    }
+
+    fn take_unstarted(&self) -> Vec<OwnedP> {
+        std::mem::take(&mut self.unstarted.lock())
+    }
+
+    fn new_p(&self, index: usize) -> OwnedP {
+        debug_assert_eq!(index, self.ps.len(), "Ps are made in order");
+        let p = OwnedP::new(index, self.driver.add_timers());
+        self.ps.push(Arc::clone(p.shared()));
+        if trace::is_on() {
+            trace::declare(self.on_timeline(index));
+        }
+        p
+    }
+
+    /// Starts sysmon and an M for each P.
+    pub(super) fn start(self: &Arc<Self>, watch: Option<BlockingWatch>) -> io::Result<()> {
+        let ps = self.take_unstarted();
+        let sched = Arc::clone(self);
+        self.threads
+            .spawn(Role::Sysmon, move || {
+                sys::without_timer_slack(|| sysmon::run(&sched, watch));
+                Sched::MultiThread(sched).serve_during_grace();
+            })
+            // It is sysmon that would close them.
+            .inspect_err(|_| self.threads.close())?;
+        // A P is not idle from here on, however long the OS takes to run its thread.
+        self.ps.iter().for_each(|p| p.counters.busy_time.start());
+        ps.into_iter().try_for_each(|p| self.start_m(p))
+    }
+
+    fn start_m(&self, p: OwnedP) -> io::Result<()> {
+        let sched = self.this.upgrade().expect("the caller holds the scheduler");
+        // The P travels by mail, so that it is not lost with the closure if the OS refuses.
+        let mailbox = Arc::new(Mailbox::default());
+        mailbox.put(Mail::Spin(p));
+        let its_mailbox = Arc::clone(&mailbox);
+        self.threads.spawn(Role::M, move || m::run(&sched, its_mailbox)).inspect_err(|_| {
+            if let Some(Mail::Spin(p)) = mailbox.take() {
+                self.idle.thread_refused(p);
+            }
+        })
+    }
+
+    /// Tells the Ms and sysmon to leave.
+    pub(super) fn close(&self) {
+        self.closed.store(true, Relaxed);
+        self.summon(self.idle.close());
+    }
+
+    pub(super) fn procs(&self) -> usize {
+        self.idle.wanted_ps()
+    }
+
+    /// Gives the previous number. A surplus P that is running retires at its next checkup.
+    pub(crate) fn set_procs(&self, procs: usize) -> usize {
+        let previous = self.idle.resize(procs, |index| self.new_p(index));
+        for p in self.ps.iter().skip(procs) {
+            p.nudge();
+            self.evacuate(p);
+        }
+        self.notify();
+        previous
+    }
+
+    fn is_surplus(&self, p: &P) -> bool {
+        p.index >= self.procs()
+    }
+
+    /// Empties a P's queues into the global one. Ms with work of their own never come to steal.
+    fn evacuate(&self, p: &P) {
+        let ring = std::iter::from_fn(|| p.pop()).take(runq::CAPACITY);
+        p.take_next().into_iter().chain(ring).for_each(|g| self.inject(g));
+    }
+
+    /// Queues a new G, and fences.
+    #[inline]
+    pub(super) fn admit(&self, g: Runnable) {
+        match current_m::push_next(self, g) {
+            Ok(false) => fence(SeqCst),
+            Ok(true) => self.notify(),
+            Err(g) => self.inject(g),
+        }
+    }
+
+    #[inline]
+    pub(super) fn arm_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
+        let arm = |timers: &Arc<Timers>, waker| timers.arm(deadline, waker);
+        current_m::with_timers(self, waker, arm)
+            .unwrap_or_else(|waker| arm(&self.ps[random::below(self.ps.len())].timers, waker))
+    }
+
+    /// Queues a G from a thread that has no P.
+    #[inline(never)]
+    pub(super) fn inject(&self, g: Runnable) {
+        self.global.inject(g);
+        self.notify();
+    }
+
+    /// Called after pushing a G where any M could take it.
+    #[inline]
+    fn notify(&self) {
+        self.summon(self.idle.notify());
+    }
+
+    #[inline]
+    fn summon(&self, action: WakeAction) {
+        if !matches!(action, WakeAction::Nothing) {
+            self.deliver(action);
+        }
+    }
+
+    #[cold]
+    fn deliver(&self, action: WakeAction) {
+        match action {
+            WakeAction::Nothing => {}
+            WakeAction::InterruptPoller => self.driver.interrupt(),
+            // After a refusal sysmon tries again.
+            WakeAction::NewThread(p) => drop(self.start_m(p)),
+        }
+    }
+
+    fn stop_spinning(&self) {
+        self.summon(self.idle.stop_spinning(|| self.has_work()));
+    }
+
+    fn end_grazing(&self, p: &P) {
+        if p.end_grazing() {
+            self.stop_spinning();
+        }
+    }
+
+    /// Frees a P whose M is blocked.
+    fn hand_off(&self, p: OwnedP) {
+        if trace::is_on() {
+            trace::hand_off(self.on_timeline(p.shared().index));
+        }
+        self.end_grazing(p.shared());
+        // Nobody looks in an idle P's slot.
+        if let Some(g) = p.shared().take_next() {
+            self.global.inject(g);
+        }
+        let shared = &self.ps[p.shared().index];
+        self.summon(self.idle.hand_off(p, || self.has_work()));
+        // Checked last: `set_procs` empties a P that it finds idle, and this one if it came first.
+        if self.is_surplus(shared) {
+            self.evacuate(shared);
+        }
+    }
+
+    /// Whether there is a G that a spinner could take.
+    fn has_work(&self) -> bool {
+        !self.global.is_empty() || self.ps.iter().any(|p| p.queued() > 0)
+    }
+
+    /// Those of retired Ps too.
+    pub(super) fn counters(&self) -> impl Iterator<Item = &Counters> {
+        self.ps.iter().map(|p| &p.counters)
+    }
+
+    pub(super) fn gauges(&self) -> Gauges {
+        let depth = |p: &Arc<P>| p.queued() + usize::from(p.has_next());
+        Gauges {
+            idle_procs: self.idle.idle_ps(),
+            spinning_threads: self.idle.spinning(),
+            blocked_threads: self.detached.count(),
+            local_queue_depths: self.ps.iter().take(self.procs()).map(depth).collect(),
+        }
+    }
+}
+
+impl Schedule for MultiThread {
+    fn schedule_here(g: Runnable) -> Result<(), Runnable> {
+        current_m::schedule(g)
+    }
+
+    fn schedule(&self, g: Runnable) {
+        self.inject(g);
+    }
+
+    fn is_in_syscall(&self, id: Id) -> bool {
+        self.detached.is_in_syscall(id)
+    }
+}

@@ -1,0 +1,276 @@
+//! P: the right to run Gs, and the queues that go with it.
+//!
+//! # Ownership
+//!
+//! sysmon may give a P to another M in the middle of a poll, while the old M's user code goes on
+//! spawning and waking. So an M does not own its P during a poll: it lends it. One word holds a
+//! sequence number, which counts the loans, and a flag that is set during one. Whoever clears the flag has
+//! the P: the lender, for one push or at the end of the poll, or sysmon. The next loan has a new
+//! number, so a lender that lost can never win again.
+//!
+//! [`OwnedP`] is the proof of having won, and the only way to push.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::runq::Ring;
+use crate::base::sync::{AtomicBool, AtomicU64};
+use crate::driver::timer::Timers;
+use crate::g::{Id, Label, Runnable, RunnableCell, SiteSlot};
+use crate::sched::global::GlobalQueue;
+use crate::sched::stats::Counters;
+use crate::sys::ThreadProbe;
+
+const LENT: u64 = 1;
+const LOAN_STEP: u64 = 2;
+
+#[repr(C)]
+pub(super) struct P {
+    /// Release when the flag is set and Acquire when it is cleared: each owner sees the last one's
+    /// pushes.
+    word: AtomicU64,
+    /// The LIFO slot, Go's `runnext`.
+    next: RunnableCell,
+    /// The G and the thread of the current loan.
+    running: AtomicU64,
+    site: SiteSlot,
+    thread: AtomicU64,
+    /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
+    nudged: AtomicBool,
+    /// The M still counts as a spinner. Whoever clears this ends that; the Release that sets it and
+    /// the Acquire that clears it keep the count from going down before it has gone up.
+    grazing: AtomicBool,
+    pub(super) counters: Counters,
+    pub(super) index: usize,
+    pub(super) timers: Arc<Timers>,
+    ring: Ring,
+}
+
+/// Names one loan of one P.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct LoanId {
+    pub(super) p: usize,
+    loan_seq: u64,
+}
+
+/// A P as sysmon saw it.
+#[derive(Clone, Copy)]
+pub(super) struct PSnapshot {
+    pub(super) loan: LoanId,
+    pub(super) is_lent: bool,
+    pub(super) running: Option<Label>,
+    pub(super) thread: ThreadProbe,
+}
+
+impl P {
+    #[inline]
+    pub(super) fn queued(&self) -> usize {
+        self.ring.len()
+    }
+
+    #[inline]
+    pub(super) fn has_next(&self) -> bool {
+        !self.next.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn take_next(&self) -> Option<Runnable> {
+        self.next.take()
+    }
+
+    #[inline]
+    pub(super) fn pop(&self) -> Option<Runnable> {
+        self.ring.pop()
+    }
+
+    pub(super) fn nudge(&self) {
+        self.nudged.store(true, Relaxed);
+    }
+
+    /// Tells whether the caller has taken over the M's count as a spinner.
+    pub(super) fn end_grazing(&self) -> bool {
+        self.grazing.load(Relaxed) && self.grazing.swap(false, Acquire)
+    }
+
+    pub(super) fn snapshot(&self) -> PSnapshot {
+        let word = self.word.load(Acquire);
+        PSnapshot {
+            loan: LoanId { p: self.index, loan_seq: word & !LENT },
+            is_lent: word & LENT != 0,
+            running: Id::from_bits(self.running.load(Relaxed))
+                .map(|id| Label { id, site: self.site.get() }),
+            thread: ThreadProbe::from_bits(self.thread.load(Relaxed)),
+        }
+    }
+
+    /// Takes the P from its M, if `loan` is still going on.
+    pub(super) fn retake(self: &Arc<Self>, loan: LoanId) -> Option<OwnedP> {
+        self.end_loan(loan.loan_seq)
+            .then(|| OwnedP { p: Arc::clone(self), loan_seq: loan.loan_seq })
+    }
+
+    #[inline]
+    fn end_loan(&self, loan_seq: u64) -> bool {
+        self.word.compare_exchange(loan_seq | LENT, loan_seq, Acquire, Relaxed).is_ok()
+    }
+}
+
+/// A P that nobody else can push to or take away.
+pub(super) struct OwnedP {
+    p: Arc<P>,
+    loan_seq: u64,
+}
+
+impl OwnedP {
+    pub(super) fn new(index: usize, timers: Arc<Timers>) -> Self {
+        let p = P {
+            word: AtomicU64::new(0),
+            next: RunnableCell::new(),
+            running: AtomicU64::new(0),
+            site: SiteSlot::default(),
+            counters: Counters::default(),
+            thread: AtomicU64::new(0),
+            nudged: AtomicBool::new(false),
+            grazing: AtomicBool::new(false),
+            index,
+            timers,
+            ring: Ring::new(),
+        };
+        Self { p: Arc::new(p), loan_seq: 0 }
+    }
+
+    #[inline]
+    pub(super) fn shared(&self) -> &Arc<P> {
+        &self.p
+    }
+
+    /// Records which thread makes the loans from now on.
+    pub(super) fn run_on(&mut self, thread: ThreadProbe) {
+        self.p.thread.store(thread.to_bits(), Relaxed);
+        self.p.counters.busy_time.start();
+    }
+
+    /// Leaves the M's count as a spinner with the P, where sysmon can end it.
+    pub(super) fn start_grazing(&mut self) {
+        self.p.grazing.store(true, Release);
+    }
+
+    #[inline]
+    pub(super) fn is_nudged(&self) -> bool {
+        self.p.nudged.load(Relaxed)
+    }
+
+    pub(super) fn take_nudge(&mut self) -> bool {
+        let nudged = self.is_nudged();
+        if nudged {
+            self.p.nudged.store(false, Relaxed);
+        }
+        nudged
+    }
+
+    /// Puts `g` in the LIFO slot. Tells whether that pushed another G to where thieves look.
+    #[inline]
+    pub(super) fn push_next(&mut self, g: Runnable, global: &GlobalQueue) -> bool {
+        self.p.next.replace(g).map(|displaced| self.push_back(displaced, global)).is_some()
+    }
+
+    #[inline]
+    pub(super) fn push_back(&mut self, g: Runnable, global: &GlobalQueue) {
+        if let Err(g) = self.try_push_back(g) {
+            self.spill_and_push(g, global);
+        }
+    }
+
+    #[inline]
+    pub(super) fn try_push_back(&mut self, g: Runnable) -> Result<(), Runnable> {
+        // SAFETY: owning the P is owning its ring.
+        unsafe { self.p.ring.push(g) }
+    }
+
+    /// # Panics
+    ///
+    /// Unless the ring has room for all of them.
+    pub(super) fn extend(&mut self, gs: impl ExactSizeIterator<Item = Runnable>) {
+        // SAFETY: as above.
+        unsafe { self.p.ring.extend(gs) }
+    }
+
+    #[cold]
+    fn spill_and_push(&mut self, g: Runnable, global: &GlobalQueue) {
+        // SAFETY: as above, and `spill` is done with the half before the next push.
+        if let Some(half) = unsafe { self.p.ring.take_older_half() } {
+            global.spill(half);
+        }
+        self.push_back(g, global);
+    }
+
+    /// Moves half of `victim`'s ring to this P's, if that is empty. Gives how many.
+    pub(super) fn steal_from(&mut self, victim: &P) -> usize {
+        if victim.index == self.p.index || self.p.queued() > 0 {
+            return 0;
+        }
+        // SAFETY: just checked, and nobody else can push meanwhile.
+        let stolen = unsafe { self.p.ring.steal_half(&victim.ring) };
+        if stolen > 0 {
+            self.p.counters.steals.add(stolen);
+        }
+        stolen
+    }
+
+    /// Lends the P for the time that user code runs.
+    #[inline]
+    pub(super) fn lend(mut self, running: Option<Label>) -> LentP {
+        self.loan_seq += LOAN_STEP;
+        self.p.running.store(Id::to_bits(running.map(|g| g.id)), Relaxed);
+        if let Some(g) = running {
+            self.p.site.set(g.site);
+        }
+        self.p.word.store(self.loan_seq | LENT, Release);
+        LentP(ManuallyDrop::new(self))
+    }
+}
+
+/// A P that sysmon may have retaken by now.
+///
+/// It has no destructor, which every push would have to keep ready. `reclaim` ends it.
+#[must_use]
+pub(super) struct LentP(ManuallyDrop<OwnedP>);
+
+impl LentP {
+    pub(super) fn loan(&self) -> LoanId {
+        LoanId { p: self.0.p.index, loan_seq: self.0.loan_seq }
+    }
+
+    #[inline]
+    pub(super) fn timers(&self) -> &Arc<Timers> {
+        &self.0.p.timers
+    }
+
+    /// As [`OwnedP::push_next`]; gives `g` back if the P was retaken.
+    #[inline]
+    pub(super) fn push_next(
+        &mut self,
+        g: Runnable,
+        global: &GlobalQueue,
+    ) -> Result<bool, Runnable> {
+        if !self.0.p.end_loan(self.0.loan_seq) {
+            return Err(g);
+        }
+        let displaced = self.0.push_next(g, global);
+        // The number stays: to sysmon this is still the same poll.
+        self.0.p.word.store(self.0.loan_seq | LENT, Release);
+        Ok(displaced)
+    }
+
+    /// Ends the loan, or names it if the P was retaken.
+    #[inline]
+    pub(super) fn reclaim(self) -> Result<OwnedP, LoanId> {
+        let p = ManuallyDrop::into_inner(self.0);
+        if p.p.end_loan(p.loan_seq) {
+            Ok(p)
+        } else {
+            Err(LoanId { p: p.p.index, loan_seq: p.loan_seq })
+        }
+    }
+}

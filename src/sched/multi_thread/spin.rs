@@ -1,0 +1,134 @@
+//! How eagerly an M goes after work that is not its own, judged by how that went lately.
+//!
+//! **Spinning** saves a sleep and a wake when work is about to come. Under light load it would be
+//! most of the CPU time and find nothing, so an M spins only if its last wait was short. It does
+//! not if a socket or a timer ended that wait. Spinning gains those nothing, and on a shared core it
+//! uses up the thread's time slice, which then ends in the middle of a request.
+//!
+//! **Tiny Gs** cost more to move between cores than to run. A thief at the spawner's heels takes
+//! them one by one and keeps pulling its cache lines away, so after a tiny batch it pauses.
+//!
+//! **Grazing.** While the thief runs such a batch nobody spins, so the spawner wakes one more M,
+//! which only takes a core from it. After a streak of tiny batches the thief therefore goes on
+//! counting as a spinner while it runs the next. Its checkup ends that if the Gs turn out long or
+//! multiply, and sysmon does if one gets stuck.
+
+use std::hint::spin_loop;
+
+use crate::base::clock::{self, NEVER, Nanos};
+
+/// How long an M looks for work before it sleeps: about what sleeping and waking would cost.
+const SPIN: Nanos = 50_000;
+
+/// A wait shorter than this, with the wake that ended it, would have fitted in a spin.
+const SHORT_WAIT: Nanos = 100_000;
+
+/// Time between a spinner's looks, each of which takes cache lines from the busy Ms.
+pub(super) const SPIN_GAP: Nanos = 1_000;
+
+/// A batch is tiny if it took less than this for each poll, and the overhead once.
+const TINY_POLL: Nanos = 200;
+const BATCH_OVERHEAD: Nanos = 2_000;
+
+/// How long a thief leaves the others alone after a tiny batch.
+pub(super) const TINY_PAUSE: Nanos = 5_000;
+
+/// Fewer Gs than this are not a stream, and whoever sent them is waiting for them.
+const STREAM: u32 = 4;
+
+/// Tiny polls in a row before an M grazes, and the wait after which they are forgotten.
+const GRAZING_STREAK: u32 = 64;
+const STREAK_MEMORY: Nanos = 1_000_000;
+
+/// More polls than this from one batch mean that its Gs make work, which other Ms can share.
+const LONGEST_GRAZE: u32 = 512;
+
+pub(super) struct Spin {
+    /// When this M ran out of work, while it has found none.
+    idle_since: Option<Nanos>,
+    last_wait: Nanos,
+    /// A socket or a timer ended that wait.
+    follows_events: bool,
+    /// The time and the M's count of polls when it last took Gs from elsewhere.
+    batch_start: Option<(Nanos, u32)>,
+    tiny_streak: u32,
+}
+
+impl Spin {
+    pub(super) fn new() -> Self {
+        Self {
+            idle_since: None,
+            last_wait: NEVER,
+            follows_events: false,
+            batch_start: None,
+            tiny_streak: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_waiting(&self) -> bool {
+        self.idle_since.is_some()
+    }
+
+    pub(super) fn expects_work(&self) -> bool {
+        self.last_wait < SHORT_WAIT
+    }
+
+    /// Notes that the M is out of work, and gives the time until which it may spin.
+    pub(super) fn start_wait(&mut self, now: Nanos) -> Nanos {
+        let since = *self.idle_since.get_or_insert(now);
+        if self.expects_work() && !self.follows_events { since + SPIN } else { now }
+    }
+
+    pub(super) fn end_wait(&mut self, by_event: bool) {
+        if let Some(since) = self.idle_since.take() {
+            self.last_wait = clock::now() - since;
+            self.follows_events = by_event;
+            if self.last_wait > STREAK_MEMORY {
+                self.tiny_streak = 0;
+            }
+        }
+    }
+
+    pub(super) fn start_batch(&mut self, now: Nanos, polls: u32) {
+        self.batch_start = Some((now, polls));
+    }
+
+    /// Tells whether the batch was part of a stream of tiny Gs.
+    pub(super) fn end_batch(&mut self, now: Nanos, polls: u32) -> bool {
+        let Some(start) = self.batch_start.take() else { return false };
+        let tiny = tiny_polls(start, now, polls);
+        self.tiny_streak = tiny.map_or(0, |count| self.tiny_streak.saturating_add(count));
+        tiny.is_some_and(|count| count >= STREAM)
+    }
+
+    pub(super) fn may_graze(&self) -> bool {
+        self.tiny_streak >= GRAZING_STREAK && self.batch_start.is_some()
+    }
+
+    /// Ends the streak unless the batch has been tiny so far, and is coming to an end.
+    pub(super) fn review_batch(&mut self, polls: u32) {
+        if self.may_graze()
+            && let Some(start) = self.batch_start
+            && tiny_polls(start, clock::now(), polls).is_none_or(|count| count > LONGEST_GRAZE)
+        {
+            self.tiny_streak = 0;
+        }
+    }
+}
+
+fn tiny_polls((started, polls_before): (Nanos, u32), now: Nanos, polls: u32) -> Option<u32> {
+    let count = polls.wrapping_sub(polls_before);
+    (now - started < BATCH_OVERHEAD + Nanos::from(count) * TINY_POLL).then_some(count)
+}
+
+/// Busy-waits without touching shared memory, and gives the time.
+pub(super) fn pause_until(deadline: Nanos) -> Nanos {
+    loop {
+        let now = clock::now();
+        if now >= deadline {
+            return now;
+        }
+        (0..4).for_each(|_| spin_loop());
+    }
+}

@@ -1,0 +1,134 @@
+//! States that a running scheduler reaches only by chance, set up by hand.
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::task::Waker;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::detached::Activity;
+use super::find_work::{Search, Work};
+use super::p::OwnedP;
+use super::sysmon::blockers::{Blockers, BlockingWatch};
+use super::{MultiThread, sysmon};
+use crate::base::clock;
+use crate::g::{self, Kind, Runnable};
+use crate::sched::Sched;
+
+/// A scheduler with no threads, no spinners and no retaking.
+fn unstarted() -> (Arc<MultiThread>, [OwnedP; 2]) {
+    let sched = MultiThread::new(2, 0, Duration::MAX).unwrap();
+    let ps = sched.take_unstarted();
+    ps.iter().for_each(|_| sched.summon(sched.idle.stop_spinning(|| false)));
+    (sched, ps.try_into().ok().unwrap())
+}
+
+fn close(sched: &Arc<MultiThread>) {
+    Sched::MultiThread(Arc::clone(sched)).close();
+}
+
+fn new_g(sched: &MultiThread) -> Runnable {
+    g::create(&sched.arena, Kind::Task, async {}, Location::caller()).0
+}
+
+/// With a G to find and a timer due on `timers_of`, the waker goes first and the G next.
+fn assert_wakes_then_polls(sched: &MultiThread, p: &mut OwnedP, timers_of: usize) {
+    let _due = sched.ps[timers_of].timers.arm(0, Waker::noop().clone());
+    let (mut search, mut woken) = (Search::new(sched), Vec::new());
+    let first = search.find_work(p, &mut woken);
+    assert!(matches!(first, Some(Work::Wake)), "a poll that blocked would keep the waker");
+    assert_eq!(std::mem::take(&mut woken).len(), 1);
+    assert!(matches!(search.find_work(p, &mut woken), Some(Work::Poll(_))));
+}
+
+#[test]
+fn a_checkup_wakes_what_it_collected_before_it_polls_a_spilled_g() {
+    let (sched, [mut p, _other]) = unstarted();
+    sched.global.spill([new_g(&sched)].into_iter());
+    assert_wakes_then_polls(&sched, &mut p, 0);
+    close(&sched);
+}
+
+#[test]
+fn a_thief_wakes_what_it_collected_before_it_polls_a_stolen_g() {
+    // The first checkup may come upon the timer before the thief does.
+    for _ in 0..32 {
+        let (sched, [mut thief, mut victim]) = unstarted();
+        victim.push_back(new_g(&sched), &sched.global);
+        assert_wakes_then_polls(&sched, &mut thief, 1);
+        close(&sched);
+    }
+}
+
+/// A G that yields alone is queued with no wake, and a timer's G may then go ahead of it.
+#[test]
+fn sysmon_calls_an_idle_p_to_a_g_queued_behind_a_long_poll() {
+    let (sched, [mut busy, idle]) = unstarted();
+    let sleeper = Arc::default();
+    sched.summon(sched.idle.give_up(&sleeper, idle, false, || false).1);
+    busy.push_back(new_g(&sched), &sched.global);
+    let polling = busy.lend(None);
+    thread::scope(|scope| {
+        scope.spawn(|| sysmon::run(&sched, None));
+        let deadline = Instant::now() + Duration::from_secs(20);
+        while !sleeper.has_mail() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        let was_called = sleeper.has_mail();
+        close(&sched);
+        assert!(was_called, "the G waits while a P is idle");
+    });
+    drop(polling.reclaim());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
+    use super::idle::{Mail, Mailbox};
+    use crate::sys::ThreadProbe;
+
+    let sched = MultiThread::new(1, 0, Duration::MAX).unwrap();
+    let mut ps = sched.take_unstarted();
+    let mailbox = Arc::new(Mailbox::default());
+    mailbox.put(Mail::Spin(ps.remove(0)));
+    let (g, join) = g::create(&sched.arena, Kind::Task, async {}, Location::caller());
+    sched.global.spill([g].into_iter());
+    thread::scope(|scope| {
+        // The search sleeps on the queue's lock.
+        sched.global.take_spilled(0, |_| {
+            let (sender, thread) = std::sync::mpsc::channel();
+            let sched = &sched;
+            scope.spawn(move || {
+                sender.send(ThreadProbe::current()).unwrap();
+                super::m::run(sched, mailbox);
+            });
+            let thread = thread.recv().unwrap();
+            while sched.ps[0].snapshot().thread.to_bits() != thread.to_bits() || !thread.is_asleep()
+            {
+                thread::yield_now();
+            }
+            sched.closed.store(true, std::sync::atomic::Ordering::Relaxed);
+        });
+    });
+    close(&sched);
+    assert!(futures::executor::block_on(join).is_err_and(|error| error.is_cancelled()));
+}
+
+#[test]
+fn a_poll_that_ends_while_sysmon_is_held_up_in_a_tick_is_reported() {
+    let (sched, [p, _other]) = unstarted();
+    let (sender, reports) = std::sync::mpsc::channel();
+    let threshold = Duration::from_millis(2);
+    let send = Box::new(move |report| sender.send(report).unwrap());
+    let mut blockers = Blockers::new(BlockingWatch { threshold, send });
+    let polling = p.lend(Some(new_g(&sched).label()));
+    let first_tick = clock::now();
+    blockers.see(sched.ps[0].snapshot(), Activity::Asleep, first_tick, first_tick);
+
+    // The next tick reads the clock at once, but does not look until the poll is over.
+    thread::sleep(threshold);
+    drop(polling.reclaim());
+    blockers.settle(first_tick + 1, false);
+    assert!(reports.try_recv().unwrap().has_ended);
+    close(&sched);
+}

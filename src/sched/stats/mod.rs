@@ -1,0 +1,123 @@
+//! What the schedulers count, for `inspect` to read. Reading stops no P.
+
+mod busy_time;
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Weak};
+
+pub use busy_time::Usage;
+
+use super::Sched;
+use crate::base::sync::Mutex;
+use crate::g::{Arena, Site};
+use busy_time::BusyTime;
+
+/// A count with one writer at a time, which therefore needs no atomic addition.
+#[derive(Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline]
+    pub(super) fn add(&self, count: usize) {
+        self.0.store(self.get() + count as u64, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// Written by the P's owner.
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub(crate) polls: Counter,
+    pub(crate) steals: Counter,
+    pub(crate) busy_time: BusyTime,
+}
+
+/// What is kept only to be looked at.
+pub(crate) struct Records {
+    /// How many runtimes the process made before this one.
+    pub(crate) serial: usize,
+    /// `None` stands for a waker that blocked.
+    retakes: Mutex<HashMap<Option<Site>, u64>>,
+    local_arenas: Mutex<Vec<Weak<Arena>>>,
+    /// The one whose tasks count as the runtime's own.
+    adopted_arena: Mutex<Weak<Arena>>,
+}
+
+impl Records {
+    pub(super) fn new() -> Self {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let serial = MADE.fetch_add(1, Relaxed);
+        Self {
+            serial,
+            retakes: Mutex::default(),
+            local_arenas: Mutex::default(),
+            adopted_arena: Mutex::default(),
+        }
+    }
+
+    pub(super) fn count_retake(&self, site: Option<Site>) {
+        *self.retakes.lock().entry(site).or_default() += 1;
+    }
+
+    pub(crate) fn retakes(&self) -> HashMap<Option<Site>, u64> {
+        self.retakes.lock().clone()
+    }
+
+    /// Makes dumps show the tasks of a `LocalSet` too.
+    pub(crate) fn include_in_dumps(&self, arena: &Arc<Arena>) {
+        let mut arenas = self.local_arenas.lock();
+        arenas.retain(|other| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(arena));
+        arenas.push(Arc::downgrade(arena));
+    }
+
+    pub(crate) fn local_arenas(&self) -> Vec<Arc<Arena>> {
+        self.local_arenas.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Makes the tasks of a `LocalSet` count as the runtime's own.
+    pub(crate) fn adopt(&self, arena: &Arc<Arena>) {
+        *self.adopted_arena.lock() = Arc::downgrade(arena);
+    }
+
+    pub(crate) fn adopted_arena(&self) -> Option<Arc<Arena>> {
+        self.adopted_arena.lock().upgrade()
+    }
+}
+
+/// The figures that each scheduler reads in its own way.
+#[derive(Default)]
+pub(crate) struct Gauges {
+    pub(crate) idle_procs: usize,
+    pub(crate) spinning_threads: usize,
+    pub(crate) blocked_threads: usize,
+    pub(crate) local_queue_depths: Vec<usize>,
+}
+
+impl Sched {
+    /// Each P's, in order.
+    pub(crate) fn counters(&self) -> Vec<&Counters> {
+        match self {
+            Self::MultiThread(sched) => sched.counters().collect(),
+            Self::CurrentThread(sched) => vec![&sched.counters],
+        }
+    }
+
+    pub(crate) fn gauges(&self) -> Gauges {
+        match self {
+            Self::MultiThread(sched) => sched.gauges(),
+            Self::CurrentThread(sched) => {
+                Gauges { local_queue_depths: vec![sched.queued()], ..Gauges::default() }
+            }
+        }
+    }
+
+    pub(crate) fn global_queue_depth(&self) -> usize {
+        self.global.len()
+    }
+}

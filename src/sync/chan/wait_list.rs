@@ -1,0 +1,115 @@
+//! A queue in the order of its entries' tickets, from which any entry can be struck.
+//!
+//! A future finds its entry by ticket, so it needs neither a pinned node nor an allocation.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU64;
+
+/// Bytes of buffer that are never given back, so that ordinary traffic does not reallocate.
+const KEPT_BYTES: usize = 16 * 1024;
+
+/// The same in entries, for very large ones.
+const KEPT_ENTRIES: usize = 8;
+
+/// Halves a buffer that is under a quarter full. The gap keeps the cost for each entry constant.
+#[inline]
+pub(super) fn trim<E>(buffer: &mut VecDeque<E>) {
+    let capacity = buffer.capacity();
+    let kept = KEPT_BYTES.checked_div(size_of::<E>()).unwrap_or(usize::MAX).max(KEPT_ENTRIES);
+    if capacity > kept && buffer.len() < capacity / 4 {
+        buffer.shrink_to(capacity / 2);
+    }
+}
+
+/// Names an entry, and is never given twice.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Ticket(NonZeroU64);
+
+pub(super) struct WaitList<E> {
+    /// A struck entry leaves a gap, since closing it at once would move up to half the others.
+    slots: VecDeque<(Ticket, Option<E>)>,
+    len: usize,
+    issued: u64,
+}
+
+impl<E> WaitList<E> {
+    pub(super) fn new() -> Self {
+        Self { slots: VecDeque::new(), len: 0, issued: 0 }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// How many tickets have been given.
+    pub(super) fn issued(&self) -> u64 {
+        self.issued
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, entry: E) -> Ticket {
+        let ticket = Ticket(NonZeroU64::MIN.saturating_add(self.issued));
+        self.issued += 1;
+        self.slots.push_back((ticket, Some(entry)));
+        self.len += 1;
+        ticket
+    }
+
+    /// Puts a popped entry back in its old place, which is near the front.
+    pub(super) fn restore(&mut self, ticket: Ticket, entry: E) {
+        let index = self.slots.partition_point(|(other, _)| *other < ticket);
+        self.slots.insert(index, (ticket, Some(entry)));
+        self.len += 1;
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<E> {
+        loop {
+            let (_, slot) = self.slots.pop_front()?;
+            trim(&mut self.slots);
+            if slot.is_some() {
+                self.len -= 1;
+                return slot;
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, ticket: Ticket) -> Option<&E> {
+        self.slots[self.index_of(ticket)?].1.as_ref()
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, ticket: Ticket) -> Option<&mut E> {
+        let index = self.index_of(ticket)?;
+        self.slots[index].1.as_mut()
+    }
+
+    #[inline]
+    pub(super) fn strike(&mut self, ticket: Ticket) -> Option<E> {
+        let index = self.index_of(ticket)?;
+        let entry = self.slots[index].1.take()?;
+        self.len -= 1;
+        if self.len <= self.slots.len() / 2 {
+            self.close_gaps();
+        }
+        Some(entry)
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (Ticket, &mut E)> {
+        self.slots.iter_mut().filter_map(|(ticket, slot)| Some((*ticket, slot.as_mut()?)))
+    }
+
+    fn close_gaps(&mut self) {
+        self.slots.retain(|(_, slot)| slot.is_some());
+        trim(&mut self.slots);
+    }
+
+    #[inline]
+    fn index_of(&self, ticket: Ticket) -> Option<usize> {
+        // The usual caller has just been popped, and needs no search.
+        self.slots.front().filter(|(first, _)| *first <= ticket)?;
+        self.slots.binary_search_by_key(&ticket, |(other, _)| *other).ok()
+    }
+}

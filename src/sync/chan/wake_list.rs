@@ -1,0 +1,56 @@
+//! What is decided under a channel's lock and done after it, because wakers are user code.
+
+use std::mem;
+use std::task::Waker;
+
+use crate::base::{catch_panic, wake_all};
+
+/// Nearly every operation wakes one waiter or none, which needs no allocation.
+#[derive(Default)]
+pub(super) struct WakeList {
+    first: Option<Waker>,
+    others: Vec<Waker>,
+    discarded: Option<Waker>,
+}
+
+impl WakeList {
+    #[inline]
+    pub(super) fn wake(&mut self, waker: Waker) {
+        match self.first {
+            None => self.first = Some(waker),
+            Some(_) => self.others.push(waker),
+        }
+    }
+
+    /// An operation discards only its own waker, so there is at most one.
+    #[inline]
+    pub(super) fn discard(&mut self, waker: Waker) {
+        debug_assert!(self.discarded.is_none());
+        self.discarded = Some(waker);
+    }
+
+    /// Puts the wakes in an order that depends on `seed`, for when they race for one value.
+    pub(super) fn shuffle(&mut self, seed: u64) {
+        if !self.others.is_empty() {
+            self.others.extend(self.first.take());
+            fastrand::Rng::with_seed(seed).shuffle(&mut self.others);
+        }
+    }
+
+    /// A panic is contained: the caller may be holding a value that it has just received.
+    #[inline(always)]
+    pub(super) fn run(&mut self) {
+        if let Some(waker) = self.first.take() {
+            catch_panic(|| waker.wake());
+        }
+        if self.others.capacity() > 0 || self.discarded.is_some() {
+            self.run_rest();
+        }
+    }
+
+    #[cold]
+    fn run_rest(&mut self) {
+        wake_all(&mut mem::take(&mut self.others));
+        catch_panic(|| drop(self.discarded.take()));
+    }
+}
