@@ -1,7 +1,10 @@
-//! `#[gpm::main]` and `#[gpm::test]`: what they accept, and what they say when misused.
+//! `#[gpm::main]`, `#[gpm::test]` and `select!`: what they accept, and what they say when misused.
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod select;
+mod select_syntax;
 
 use gpm::runtime::Handle;
 use std::error::Error;

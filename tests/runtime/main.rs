@@ -15,6 +15,7 @@ mod panics;
 #[cfg(target_os = "linux")]
 mod retake;
 mod scheduling;
+mod set_procs;
 mod shutdown;
 mod stress;
 mod tasks;

@@ -8,6 +8,7 @@
 
 mod probe;
 mod process;
+pub mod tasks;
 
 pub use probe::*;
 pub use process::*;

@@ -1,7 +1,7 @@
 //! A dropped receive or buffered send has no effect, and strands nobody.
 
+use super::{finish, waiting};
 use crate::support::*;
-use crate::{finish, waiting};
 use futures::{FutureExt, StreamExt};
 use gpm::sync::chan::{self, TryRecvError};
 

@@ -1,7 +1,4 @@
-//! Channels, seen through their public names. One binary, to keep link time low.
-
-#[path = "../support/mod.rs"]
-mod support;
+//! Channels.
 
 mod basics;
 mod blocking;

@@ -1,6 +1,6 @@
 //! `LocalSet` and `spawn_local`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::channel::oneshot;
 use futures::future::try_join_all;

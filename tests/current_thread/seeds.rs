@@ -1,6 +1,6 @@
 //! Seeded schedules.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::future::try_join_all;
 use gpm::sync::WaitGroup;

@@ -1,6 +1,6 @@
 //! `start_paused`, and `time::{pause, resume, advance}`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::future::try_join_all;
 use futures::{AsyncReadExt, poll};

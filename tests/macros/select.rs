@@ -1,6 +1,6 @@
 //! What `select!` does: which branch runs, when, and what becomes of the others.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::channel::oneshot;
 use gpm::select;

@@ -1,6 +1,6 @@
 //! `task_local!`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::future::{BoxFuture, join_all};
 use gpm::task::futures::TaskLocalFuture;

@@ -1,6 +1,6 @@
 //! `task::exit`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::FutureExt;
 use futures::future::BoxFuture;

@@ -1,6 +1,6 @@
 //! `task::Builder` and `task::name`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use gpm::task::{Builder, LocalSet, name, yield_now};
 

@@ -1,7 +1,7 @@
 //! No waiter starves.
 
+use super::{finish, waiting};
 use crate::support::*;
-use crate::{finish, waiting};
 use futures::StreamExt;
 use gpm::sync::chan::{self, TryRecvError, TrySendError};
 use gpm::task::yield_now;

@@ -1,6 +1,6 @@
 //! `Builder::current_thread`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::channel::oneshot;
 use futures::future::try_join_all;

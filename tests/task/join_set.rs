@@ -1,6 +1,6 @@
 //! `JoinSet`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::channel::oneshot;
 use gpm::task::{JoinSet, yield_now};

@@ -1,6 +1,6 @@
 //! `WaitGroup`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use gpm::sync::{WaitGroup, WaitGroupGuard};
 use gpm::task::yield_now;

@@ -1,6 +1,6 @@
-//! Helpers for this binary alone.
+//! Helpers for tests of the order in which tasks run, and of how they end.
 
-use crate::support::*;
+use super::*;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use gpm::net::{TcpListener, TcpStream};

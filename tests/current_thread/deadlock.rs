@@ -1,6 +1,6 @@
 //! The deadlock report of a seeded runtime. These tests take real seconds, nearly all asleep.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::channel::oneshot;
 use futures::{AsyncReadExt, poll};

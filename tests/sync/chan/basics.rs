@@ -1,7 +1,7 @@
 //! Order, capacity, closing and the budget.
 
+use super::{finish, waiting};
 use crate::support::*;
-use crate::{finish, waiting};
 use futures::stream::{FusedStream, Stream};
 use futures::{FutureExt, StreamExt};
 use gpm::sync::chan::{self, Receiver, RecvFuture, SendError, SendFuture, Sender};

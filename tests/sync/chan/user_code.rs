@@ -1,7 +1,7 @@
 //! Destructors and wakers run outside the lock. Each of these would deadlock under it.
 
+use super::{finish, waiting};
 use crate::support::*;
-use crate::{finish, waiting};
 use futures::FutureExt;
 use gpm::sync::chan::{self, Sender};
 use std::sync::{Arc, Mutex};

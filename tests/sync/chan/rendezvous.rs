@@ -1,7 +1,7 @@
 //! Zero capacity.
 
+use super::{finish, waiting};
 use crate::support::*;
-use crate::{finish, waiting};
 use futures::{FutureExt, StreamExt};
 use gpm::sync::chan::{self, SendError, TryRecvError, TrySendError};
 use std::thread;

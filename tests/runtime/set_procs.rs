@@ -1,6 +1,6 @@
 //! `Handle::set_procs`.
 
-use crate::common::*;
+use crate::support::tasks::*;
 use crate::support::*;
 use futures::future::try_join_all;
 use futures::{AsyncReadExt, AsyncWriteExt};

@@ -1,0 +1,7 @@
+//! `gpm::sync`, seen through its public names.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod chan;
+mod wait_group;
