@@ -175,3 +175,23 @@ fn a_dropped_runtime_leaves_nothing_on_the_heap() {
         assert!(left < 1024, "{left} bytes left");
     });
 }
+
+#[test]
+fn a_drained_join_set_gives_its_memory_back() {
+    isolated(|| {
+        let rt = runtime(2);
+        let mut set = gpm::task::JoinSet::new();
+        rt.block_on(async {
+            (0..workload(300_000)).for_each(|_| drop(set.spawn(async {})));
+            set.spawn(hold(()));
+            while set.len() > 1 {
+                set.join_next().await.unwrap().unwrap();
+            }
+        });
+        drop(rt);
+        let with_set = live_bytes();
+        drop(set);
+        let kept = with_set - live_bytes();
+        assert!(kept < 150_000, "{kept} bytes");
+    });
+}

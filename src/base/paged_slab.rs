@@ -1,5 +1,7 @@
 //! A slab that gives memory back. In one `Slab`, a single live high key pins everything below it.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::{Index, IndexMut};
 
 use slab::Slab;
@@ -9,35 +11,45 @@ const PAGE: usize = 1024;
 
 pub(crate) struct PagedSlab<T> {
     pages: Vec<Slab<T>>,
-    /// Every page before this one is full. Filling from the front lets the others drain.
-    first_open: usize,
+    /// The pages that are not full. Filling the first lets the others drain.
+    open: BinaryHeap<Reverse<usize>>,
 }
 
 impl<T> Default for PagedSlab<T> {
     fn default() -> Self {
-        Self { pages: Vec::new(), first_open: 0 }
+        Self { pages: Vec::new(), open: BinaryHeap::new() }
     }
 }
 
 impl<T> PagedSlab<T> {
     #[inline]
     pub(crate) fn insert(&mut self, value: T) -> usize {
-        while self.pages.get(self.first_open).is_some_and(|page| page.len() == PAGE) {
-            self.first_open += 1;
-        }
-        if self.first_open == self.pages.len() {
+        if self.open.is_empty() {
+            self.open.push(Reverse(self.pages.len()));
             self.pages.push(Slab::new());
         }
-        self.first_open * PAGE + self.pages[self.first_open].insert(value)
+        let number = self.first_open();
+        let key = number * PAGE + self.pages[number].insert(value);
+        if self.pages[number].len() == PAGE {
+            self.open.pop();
+        }
+        key
+    }
+
+    #[inline]
+    fn first_open(&self) -> usize {
+        self.open.peek().expect("a page has room").0
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, key: usize) -> T {
         let number = key / PAGE;
         let value = self.pages[number].remove(key % PAGE);
-        self.first_open = self.first_open.min(number);
+        if self.pages[number].len() == PAGE - 1 {
+            self.open.push(Reverse(number));
+        }
         // The page being filled is kept, or one entry coming and going would allocate each time.
-        if self.pages[number].is_empty() && number > self.first_open {
+        if self.pages[number].is_empty() && number > self.first_open() {
             self.pages[number] = Slab::new();
         }
         if self.pages.get(number + 1).is_some_and(Slab::is_empty) {
@@ -74,6 +86,21 @@ impl<T> IndexMut<usize> for PagedSlab<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_entry_goes_to_the_first_page_that_has_room() {
+        let mut slab = PagedSlab::default();
+        let mut keys: Vec<_> = (0..5 * PAGE).map(|_| slab.insert(())).collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let mut freed = [(); 3].map(|()| keys.swap_remove(random.usize(..keys.len())));
+            freed.into_iter().for_each(|key| slab.remove(key));
+            freed.sort();
+            let taken = [(); 3].map(|()| slab.insert(()));
+            assert_eq!(taken.map(|key| key / PAGE), freed.map(|key| key / PAGE));
+            keys.extend(taken);
+        }
+    }
 
     #[test]
     fn a_straggler_pins_only_its_own_page() {

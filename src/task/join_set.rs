@@ -7,15 +7,17 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::{fmt, panic};
-
-use slab::Slab;
+use std::{fmt, mem, panic};
 
 use super::{AbortHandle, Id, JoinError, JoinHandle, LocalSet};
+use crate::base::PagedSlab;
 use crate::base::sync::Mutex;
 use crate::g::wait::located;
 use crate::g::{Wait, budget, wait};
 use crate::runtime::{Handle, box_if_large};
+
+/// The queue of keys keeps this many places however few are used.
+const KEPT_CAPACITY: usize = 1024;
 
 /// Owns tasks, and gives their results in the order in which they end. Dropping it aborts them.
 ///
@@ -34,7 +36,8 @@ use crate::runtime::{Handle, box_if_large};
 /// # });
 /// ```
 pub struct JoinSet<T> {
-    members: Slab<JoinHandle<T>>,
+    members: PagedSlab<JoinHandle<T>>,
+    len: usize,
     ended: Arc<Mutex<Ended>>,
 }
 
@@ -42,6 +45,15 @@ pub struct JoinSet<T> {
 struct Ended {
     keys: VecDeque<usize>,
     joiner: Option<Waker>,
+}
+
+impl Ended {
+    fn pop(&mut self) -> Option<usize> {
+        if self.keys.capacity() > KEPT_CAPACITY.max(4 * self.keys.len()) {
+            self.keys.shrink_to(self.keys.capacity() / 2);
+        }
+        self.keys.pop_front()
+    }
 }
 
 /// A member's join waker. It is woken once, when the task has ended.
@@ -65,22 +77,22 @@ impl Wake for Notice {
 impl<T> JoinSet<T> {
     /// An empty set.
     pub fn new() -> Self {
-        Self { members: Slab::new(), ended: Arc::default() }
+        Self { members: PagedSlab::default(), len: 0, ended: Arc::default() }
     }
 
     /// The number of tasks that have not been joined, whether or not they have ended.
     pub fn len(&self) -> usize {
-        self.members.len()
+        self.len
     }
 
     /// Whether there is no task left to join.
     pub fn is_empty(&self) -> bool {
-        self.members.is_empty()
+        self.len == 0
     }
 
     /// Aborts every task. They stay in the set until they are joined.
     pub fn abort_all(&mut self) {
-        for (_, member) in &self.members {
+        for member in self.members.values() {
             member.abort();
         }
     }
@@ -89,7 +101,8 @@ impl<T> JoinSet<T> {
     pub fn detach_all(&mut self) {
         // A task that is ending just now may still report its key, which must not reach the set.
         self.ended = Arc::default();
-        self.members = Slab::new();
+        self.len = 0;
+        drop(mem::take(&mut self.members));
     }
 }
 
@@ -156,6 +169,7 @@ impl<T: 'static> JoinSet<T> {
 
     fn insert(&mut self, member: JoinHandle<T>) -> AbortHandle {
         let key = self.members.insert(member);
+        self.len += 1;
         let notice = Notice { key, ended: Arc::clone(&self.ended) };
         self.members[key].wake_when_finished(Arc::new(notice).into());
         self.members[key].abort_handle()
@@ -183,7 +197,7 @@ impl<T: 'static> JoinSet<T> {
 
     /// As [`try_join_next`](Self::try_join_next), with the task's id.
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        let key = self.ended.lock().keys.pop_front()?;
+        let key = self.ended.lock().pop()?;
         Some(self.remove(key))
     }
 
@@ -207,7 +221,7 @@ impl<T: 'static> JoinSet<T> {
         // Wakers are user code, so they are cloned and dropped outside the lock.
         let joiner = cx.waker().clone();
         let mut ended = self.ended.lock();
-        if let Some(key) = ended.keys.pop_front() {
+        if let Some(key) = ended.pop() {
             return Poll::Ready(key);
         }
         let previous = ended.joiner.replace(joiner);
@@ -219,6 +233,7 @@ impl<T: 'static> JoinSet<T> {
 
     fn remove(&mut self, key: usize) -> Result<(Id, T), JoinError> {
         let mut member = self.members.remove(key);
+        self.len -= 1;
         let mut cx = Context::from_waker(Waker::noop());
         let Poll::Ready(result) = budget::unlimited(|| Pin::new(&mut member).poll(&mut cx)) else {
             unreachable!("a join waker was woken before its task ended");
