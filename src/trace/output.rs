@@ -26,7 +26,8 @@ const ENDING: u64 = 256;
 pub struct TraceSummary {
     /// Polls, steals and the like that are in the file. A poll and its arrow are one event.
     pub events: u64,
-    /// Those that were left out, because the writer fell behind or the file was full.
+    /// Those that were left out, because the writer fell behind or they found the file full. What
+    /// happened after that was not recorded, and is not counted.
     pub dropped_events: u64,
     /// The size of the file.
     pub bytes: u64,
@@ -94,7 +95,7 @@ impl Output {
         TraceSummary { events: self.events, dropped_events, bytes: self.end }
     }
 
-    /// Writes what has happened since the last call. After an error, events are only counted.
+    /// Writes what has happened since the last call. After an error, it is only counted.
     pub(super) fn flush(&mut self) -> io::Result<()> {
         let harvest = self.recording.collect();
         let mut result = Ok(());

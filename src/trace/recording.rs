@@ -64,9 +64,8 @@ pub(super) struct Harvest {
 }
 
 impl Recording {
-    /// Becomes the one that threads record to.
-    pub(super) fn begin() -> Arc<Self> {
-        let recording = Arc::new(Self {
+    fn new() -> Self {
+        Self {
             process: Process::current(),
             started: clock::now(),
             is_over: AtomicBool::new(false),
@@ -74,7 +73,12 @@ impl Recording {
             dropped: AtomicU64::new(0),
             lanes: Mutex::default(),
             tracks: Mutex::default(),
-        });
+        }
+    }
+
+    /// Becomes the one that threads record to.
+    pub(super) fn begin() -> Arc<Self> {
+        let recording = Arc::new(Self::new());
         *lock(CURRENT.get()) = Some(Arc::clone(&recording));
         IS_ON.store(true, Relaxed);
         recording
@@ -87,6 +91,11 @@ impl Recording {
             IS_ON.store(false, Relaxed);
         }
         current.clone()
+    }
+
+    /// For when no more can be written. Threads then pay nothing, as with no recording.
+    pub(super) fn stop_noting() {
+        IS_ON.store(false, Relaxed);
     }
 
     /// Also lets go of the lanes, each of which holds the recording.
@@ -170,5 +179,21 @@ impl Recording {
         // Last, so that every event's track is among them.
         harvest.tracks = mem::take(&mut lock(&self.tracks).new);
         harvest
+    }
+}
+
+#[cfg(all(test, not(gpm_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_events_that_wait_for_the_writer_are_bounded() {
+        let recording = Recording::new();
+        let mut chunks: Vec<_> =
+            (0..2 * MOST_CHUNKS).map_while(|_| recording.new_chunk()).collect();
+        let bytes = chunks.iter().map(Vec::capacity).sum::<usize>() * size_of::<Event>();
+        assert!(bytes < 25 << 20, "{bytes}");
+        recording.free_chunk(chunks.pop().unwrap());
+        assert!(recording.new_chunk().is_some() && recording.new_chunk().is_none());
     }
 }

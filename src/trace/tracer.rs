@@ -41,12 +41,16 @@ impl Session {
     /// Trouble is reported at once, since a server may never call `stop`.
     fn flush(&mut self) {
         let was_full = self.output.is_full();
-        if let Err(cause) = self.output.flush() {
+        let flushed = self.output.flush();
+        if self.output.is_full() {
+            Recording::stop_noting();
+        }
+        if let Err(cause) = flushed {
             let error = cannot_write(&self.path, &cause);
-            warn(format_args!("{error}; later events are dropped"));
+            warn(format_args!("{error}; the timeline ends here"));
             self.error = Some(error);
         } else if self.output.is_full() && !was_full {
-            warn(format_args!("the timeline {:?} is full; later events are dropped", self.path));
+            warn(format_args!("the timeline {:?} is full, and ends here", self.path));
         }
     }
 }
@@ -60,8 +64,8 @@ impl Session {
 /// time, and all its runtimes are in it.
 ///
 /// The file is brought up to date 40 times a second and at exit, so a process that is killed leaves
-/// a usable one. At most about 20 MB of events wait in memory. Those that don't fit there, or in the
-/// file, are dropped and counted.
+/// a usable one. At most about 20 MB of events wait in memory. Those that don't fit there are dropped
+/// and counted. So are those that wait when the file is full, after which recording stops.
 ///
 /// ```
 /// # let path = std::env::temp_dir().join(format!("gpm-doc-{}.json", std::process::id()));

@@ -149,50 +149,24 @@ fn a_second_tracer_is_refused_and_touches_no_file() {
 }
 
 #[test]
-fn a_full_file_keeps_its_limit_and_counts_the_rest() {
+fn a_full_file_keeps_its_limit_and_ends_the_recording() {
     let body = || {
         let file = NamedTempFile::new().unwrap();
         let tracer = Tracer::start_with_limit(&file, 10_000).unwrap();
         make_polls(5000);
         wait_until("drops are counted", || tracer.dropped_events() > 0);
+        wait_until("polls are no longer noted", || {
+            let before = tracer.dropped_events();
+            make_polls(100);
+            settle();
+            tracer.dropped_events() == before
+        });
         let (summary, timeline) = (tracer.stop().unwrap(), Timeline::read(file.path()));
         assert!((9000..=10_000).contains(&file.path().metadata().unwrap().len()));
         assert_eq!(summary.dropped_events, timeline.dropped);
-        // The block_on future is polled twice.
-        assert_eq!(timeline.slices.len() as u64 + timeline.dropped, 5002);
     };
     let Some(output) = output_under("", body) else { return };
-    assert_eq!(output.matches("is full; later events are dropped").count(), 1, "{output}");
-}
-
-/// The writer is held up by its own warning, on a stderr that this thread has locked.
-#[cfg(target_os = "linux")]
-#[test]
-#[cfg_attr(
-    any(gpm_sanitizer = "address", gpm_sanitizer = "thread"),
-    ignore = "resident memory includes the sanitizer's own"
-)]
-fn memory_is_bounded_while_the_writer_is_stuck() {
-    isolated(|| {
-        const POLLS: u64 = 800_000;
-        let file = NamedTempFile::new().unwrap();
-        let rt = Builder::current_thread().build().unwrap();
-        let (tracer, stderr) =
-            (Tracer::start_with_limit(&file, 4096).unwrap(), std::io::stderr().lock());
-        let before = proc_status("/proc/self/status", "VmRSS");
-        let task = rt.spawn(async {
-            for _ in 1..POLLS {
-                yield_now().await;
-            }
-        });
-        rt.block_on(task).unwrap();
-        let kilobytes = proc_status("/proc/self/status", "VmHWM") - before;
-        drop(stderr);
-        let summary = tracer.stop().unwrap();
-        assert!(kilobytes < 40_000, "it grew by {kilobytes} kB");
-        // The spawn, and two polls of the block_on future.
-        assert_eq!(summary.events + summary.dropped_events, POLLS + 3);
-    });
+    assert_eq!(output.matches("is full, and ends here").count(), 1, "{output}");
 }
 
 #[cfg(target_os = "linux")]
@@ -211,7 +185,7 @@ fn a_failed_write_is_reported_and_leaves_a_usable_file() {
         assert!(error.to_string().contains(file.path().to_str().unwrap()));
         let timeline = Timeline::read(file.path());
         assert!(!timeline.slices.is_empty());
-        assert_eq!(timeline.slices.len() as u64 + timeline.dropped, 10_002);
+        assert!(timeline.dropped > 0);
     };
     let Some(output) = output_under("", body) else { return };
     assert_eq!(output.matches("gpm: cannot write a timeline to ").count(), 1, "{output}");
