@@ -91,8 +91,8 @@ unsafe fn create_unchecked<F: Future + 'static>(
     site: Site,
 ) -> (Runnable, JoinHandle<F::Output>) {
     let cell = match const { Class::of(Typed::<F>::LAYOUT) } {
-        Some(class) => cache::allocate(arena, class),
-        None => arena.take_unpooled(Typed::<F>::LAYOUT),
+        Some(class) => cache::allocate(arena, class, kind),
+        None => arena.take_unpooled(Typed::<F>::LAYOUT, kind),
     };
     let g = RawG(cell.as_ptr());
     // SAFETY: the cell is free and fits. `start` counts the two references made here.
@@ -196,9 +196,16 @@ impl RawG {
     /// The caller is the runner, has stored the outcome, and stops being the runner.
     #[inline(always)]
     unsafe fn finish(self, polled: Polled) -> Option<Runnable> {
-        match self.header().state.finish() {
-            AfterFinish::Left => {}
-            AfterFinish::WakeJoiner => {
+        let (is_job, is_detached) = self.header().state.is_job_and_is_detached();
+        let kind = if is_job { Kind::Job } else { Kind::Task };
+        let finished = if is_detached {
+            None
+        } else {
+            self.count_end(kind, move || self.header().state.finish())
+        };
+        match finished {
+            Some(AfterFinish::Left) => {}
+            Some(AfterFinish::WakeJoiner) => {
                 // SAFETY: setting `DEAD` over `JOIN_WAKER` gave this thread the slot.
                 let joiner = unsafe { self.replace_join_waker(None) };
                 let arena = Arc::as_ptr(self.arena());
@@ -207,14 +214,28 @@ impl RawG {
                 return waker::wake_joiner(joiner?, arena);
             }
             // SAFETY: with no `JoinHandle`, the outcome is the runner's.
-            AfterFinish::Unwanted => unsafe {
+            None => unsafe {
                 if polled != Polled::ReadyPlain {
                     (self.header().vtable().drop_outcome)(self.0);
                 }
-                self.apply(self.header().state.finish_detached());
+                self.apply(
+                    self.count_end(kind, move || Some(self.header().state.finish_detached()))?,
+                );
             },
         }
         None
+    }
+
+    /// Makes `transition`, after which the cell may be gone, and counts it unless it gives `None`.
+    #[inline(always)]
+    fn count_end<R>(self, kind: Kind, transition: impl Fn() -> Option<R> + Copy) -> Option<R> {
+        #[cold]
+        fn as_guest<R>(g: RawG, kind: Kind, transition: impl Fn() -> Option<R>) -> Option<R> {
+            let arena = Arc::clone(g.arena());
+            arena.counts.with_shared(|count| count.note_end(kind, transition))
+        }
+        cache::with_count(Arc::as_ptr(self.arena()), |count| count.note_end(kind, transition))
+            .unwrap_or_else(|| as_guest(self, kind, transition))
     }
 }
 

@@ -94,8 +94,6 @@ pub(super) enum AfterFinish {
     Left,
     /// So too, and the caller takes the joiner's waker and then releases `Reference::Runner`.
     WakeJoiner,
-    /// Nothing changed: the caller drops the outcome and then calls `finish_detached`.
-    Unwanted,
 }
 
 #[must_use]
@@ -221,20 +219,21 @@ impl State {
         })
     }
 
-    /// Publishes the outcome that the runner has stored.
+    /// Publishes the outcome that the runner has stored. `None` if nobody wants it: nothing has
+    /// changed, and the caller drops it and then calls `finish_detached`.
     #[inline]
-    pub(super) fn finish(&self) -> AfterFinish {
+    pub(super) fn finish(&self) -> Option<AfterFinish> {
         if self.flip_if(STATUS | JOIN_HANDLE | JOIN_WAKER, RUNNING | JOIN_HANDLE, RUNNING | DEAD) {
-            return AfterFinish::Left;
+            return Some(AfterFinish::Left);
         }
         self.update(|word| {
             debug_assert!(word & (RUNNING | DEAD) == RUNNING);
             if word & JOIN_HANDLE == 0 {
-                (None, AfterFinish::Unwanted)
+                (None, None)
             } else if word & JOIN_WAKER != 0 {
-                (Some(word | DEAD), AfterFinish::WakeJoiner)
+                (Some(word | DEAD), Some(AfterFinish::WakeJoiner))
             } else {
-                (Some(word ^ (RUNNING | DEAD)), AfterFinish::Left)
+                (Some(word ^ (RUNNING | DEAD)), Some(AfterFinish::Left))
             }
         })
     }
@@ -342,10 +341,11 @@ impl State {
         self.status_and_wakers().0
     }
 
-    /// Whether it has not ended, and is no blocking job.
-    pub(super) fn is_live_task(&self) -> bool {
-        // Acquire: pairs with the transition to `DEAD`, so the G's own spawns are seen with it.
-        self.0.load(Acquire) & (DEAD | JOB) == 0
+    /// Whether it is a job, and whether its `JoinHandle` is gone, which is for good.
+    #[inline]
+    pub(super) fn is_job_and_is_detached(&self) -> (bool, bool) {
+        let word = self.0.load(Acquire);
+        (word & JOB != 0, word & JOIN_HANDLE == 0)
     }
 
     pub(super) fn waits_with_one_waker_and_a_joiner(&self) -> bool {

@@ -5,12 +5,8 @@ use std::fmt;
 use std::panic::Location;
 
 use crate::blocking::Pool;
-use crate::g::{Arena, Histogram};
+use crate::g::{Arena, Histogram, Kind};
 use crate::sched::Sched;
-
-/// How often a count of zero tasks is checked while spawns go on. It is bounded, since those spawns
-/// may all be of blocking jobs.
-const RECOUNTS: usize = 16;
 
 /// A runtime's figures at about one moment, from
 /// [`Handle::metrics`](crate::runtime::Handle::metrics). The `u64`s count from its start.
@@ -89,13 +85,14 @@ impl Metrics {
         let mut by_site: Vec<_> =
             retakes.iter().filter_map(|(site, n)| Some(((*site)?, *n))).collect();
         by_site.sort_by_key(|&(site, count)| (Reverse(count), site));
-        let (spawned_tasks, recycled_tasks) = sched.arena.spawned_and_recycled();
+        let counts = &sched.arena.counts;
+        let recycled_tasks = counts.recycled();
         let (blocking_threads, blocking_queue_depth) = pool.load();
         Self {
             procs: sched.procs(),
             idle_procs: gauges.idle_procs,
-            live_tasks: sched.arena.live(),
-            spawned_tasks,
+            live_tasks: live(&[(&sched.arena, Kind::Task), (&sched.arena, Kind::Job)]),
+            spawned_tasks: counts.spawned(Kind::Task) + counts.spawned(Kind::Job),
             recycled_tasks,
             global_queue_depth: sched.global_queue_depth(),
             local_queue_depths: gauges.local_queue_depths,
@@ -118,19 +115,16 @@ impl Metrics {
 /// The tasks that have not ended, without blocking jobs.
 pub(crate) fn alive_tasks(sched: &Sched) -> usize {
     let adopted = sched.records.adopted_arena();
-    let arenas = || std::iter::once(&sched.arena).chain(&adopted);
-    let spawned = || arenas().map(|arena| arena.spawned_and_recycled().0).sum::<u64>();
-    // Programs wait for zero, and a walk misses a task that spawns another behind it and ends.
-    // The count of spawns shows such a spawn, and a second walk finds one that was half done.
-    for _ in 0..RECOUNTS {
-        let before = spawned();
-        let mut walks = (0..2).map(|_| arenas().map(Arena::live_tasks).sum());
-        if let Some(alive) = walks.find(|&alive| alive > 0) {
-            return alive;
-        }
-        if spawned() == before {
-            break;
-        }
-    }
-    0
+    let arenas = std::iter::once(&sched.arena).chain(&adopted);
+    live(&arenas.map(|arena| (&**arena, Kind::Task)).collect::<Vec<_>>())
+}
+
+/// Ends are read before spawns, so a G that spawns another and ends cannot make a false zero. One
+/// that comes and goes between the two makes the figure too high, so the least of a few is taken.
+fn live(groups: &[(&Arena, Kind)]) -> usize {
+    let read = || {
+        let ended: u64 = groups.iter().map(|(arena, kind)| arena.counts.ended(*kind)).sum();
+        groups.iter().map(|(arena, kind)| arena.counts.spawned(*kind)).sum::<u64>() - ended
+    };
+    read().min(read()).min(read()) as usize
 }

@@ -127,8 +127,7 @@ impl Handle {
         Dump::of(&self.0.sched)
     }
 
-    /// The runtime's counters and gauges. It counts the live tasks one by one, which takes some
-    /// milliseconds for a million of them.
+    /// The runtime's counters and gauges. Its cost does not grow with the number of tasks.
     pub fn metrics(&self) -> Metrics {
         Metrics::of(&self.0.sched, &self.0.pool)
     }

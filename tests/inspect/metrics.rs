@@ -182,3 +182,61 @@ fn metrics_follow_set_procs_and_outlive_the_runtime() {
         assert_eq!((m.threads, m.spawned_tasks, m.polls), (0, 1, 1));
     });
 }
+
+#[test]
+fn the_count_of_live_tasks_agrees_with_their_handles_at_once() {
+    run(2, async || {
+        let live = || gpm::runtime::Handle::current().metrics().live_tasks;
+        for _ in 0..workload(2000) {
+            let task = gpm::spawn(async {});
+            while !task.is_finished() {
+                std::thread::yield_now();
+            }
+            assert_eq!(live(), 0);
+
+            let job = gpm::task::spawn_blocking(|| {});
+            while live() > 0 {
+                std::thread::yield_now();
+            }
+            assert!(job.is_finished());
+        }
+    });
+}
+
+#[test]
+fn a_chain_of_tasks_never_counts_as_none() {
+    fn link(stop: Gate) {
+        if !stop.is_open() {
+            gpm::spawn(async { link(stop) });
+        }
+    }
+    run(2, async || {
+        let stop = Gate::default();
+        link(stop.clone());
+        for _ in 0..workload(20_000) {
+            assert_ne!(gpm::runtime::Handle::current().metrics().live_tasks, 0);
+        }
+        stop.open();
+    });
+}
+
+#[test]
+fn tasks_spawned_on_several_runtimes_in_turn_are_each_counted_and_run() {
+    watched(|| {
+        let (runtimes, drops) = ([(); 3].map(|()| runtime(1)), Counter::default());
+        for _ in 0..1000 {
+            for rt in &runtimes {
+                rt.spawn(hold(drops.on_drop()));
+                rt.spawn(with(&drops, async |drops| drop(drops.on_drop())));
+            }
+        }
+        drops.wait_for(3000);
+        for rt in &runtimes {
+            wait_until("half are left", || rt.handle().metrics().live_tasks == 1000);
+            assert_eq!(rt.handle().metrics().spawned_tasks, 2000);
+        }
+        let handles = runtimes.map(|rt| rt.handle().clone());
+        assert_eq!(drops.get(), 6000);
+        assert_eq!(handles.map(|handle| handle.metrics().live_tasks), [0; 3]);
+    });
+}

@@ -11,14 +11,14 @@ use std::sync::{Arc, Weak};
 
 use crossbeam_utils::CachePadded;
 
+use super::counts::Counts;
 use super::page::{Class, PageRef};
-use super::spawn_counts::SpawnCounts;
 use crate::base::PagedSlab;
 use crate::base::sync::Mutex;
 use crate::g::cell::Header;
 use crate::g::record::delay::Delays;
 use crate::g::runnable::RawG;
-use crate::g::{Histogram, Runnable, Schedule, Status};
+use crate::g::{Histogram, Kind, Runnable, Schedule};
 
 /// Empty pages kept for the next burst: room for about 20,000 small tasks.
 const SPARE_BYTES: usize = 2 << 20;
@@ -58,7 +58,7 @@ pub(crate) struct Arena {
     /// Weak, so that a forgotten waker keeps a page alive and not a whole runtime.
     pub(in crate::g) scheduler: Weak<dyn Schedule>,
     pages: CachePadded<Mutex<Pages>>,
-    pub(in crate::g) spawn_counts: CachePadded<SpawnCounts>,
+    pub(crate) counts: CachePadded<Counts>,
     pub(in crate::g) delays: CachePadded<Delays>,
 }
 
@@ -98,7 +98,7 @@ impl Arena {
             schedule_here: S::schedule_here,
             scheduler,
             pages,
-            spawn_counts: CachePadded::default(),
+            counts: CachePadded::default(),
             delays: CachePadded::default(),
         })
     }
@@ -124,9 +124,32 @@ impl Arena {
         }
     }
 
+    /// One cell, for a thread whose lists serve another arena.
+    pub(in crate::g) fn take_one(self: &Arc<Self>, class: Class, kind: Kind) -> FreeCell {
+        let mut pages = self.pages.lock();
+        let (page, free) = match pages.pop_open(class) {
+            Some(key) => (pages.all[key].page, std::mem::take(&mut pages.all[key].free)),
+            None => {
+                drop(pages);
+                let page = self.register(PageRef::pooled(self, class));
+                pages = self.pages.lock();
+                (page, page.all_cells())
+            }
+        };
+        let others = free & (free - 1);
+        if others != 0 {
+            pages.mark_free(page, others);
+        }
+        drop(pages);
+        let cell = page.cells().nth(free.trailing_zeros() as usize).expect("its bit is set");
+        let cell = FreeCell(cell);
+        self.counts.with_shared(|count| count.note_spawn(kind, cell.has_been_used()));
+        cell
+    }
+
     /// A cell too large or too aligned for any class.
-    pub(in crate::g) fn take_unpooled(self: &Arc<Self>, cell: Layout) -> FreeCell {
-        self.spawn_counts.add_unpooled();
+    pub(in crate::g) fn take_unpooled(self: &Arc<Self>, cell: Layout, kind: Kind) -> FreeCell {
+        self.counts.with_shared(|count| count.note_spawn(kind, false));
         FreeCell(
             self.register(PageRef::single(self, cell)).cells().next().expect("it has one cell"),
         )
@@ -181,20 +204,6 @@ impl Arena {
             // SAFETY: the walk keeps the page alive.
             unsafe { RawG::cancel_if_live(cell, &mut before_each) };
         }
-    }
-
-    /// The Gs that have not ended. Counting them here keeps a counter off every exit.
-    pub(crate) fn live(self: &Arc<Self>) -> usize {
-        self.walk().headers().filter(|g| g.state.status() != Status::Dead).count()
-    }
-
-    /// As `live`, without blocking jobs.
-    pub(crate) fn live_tasks(self: &Arc<Self>) -> usize {
-        self.walk().headers().filter(|g| g.state.is_live_task()).count()
-    }
-
-    pub(crate) fn spawned_and_recycled(&self) -> (u64, u64) {
-        self.spawn_counts.total()
     }
 
     pub(crate) fn delays(&self) -> Histogram {

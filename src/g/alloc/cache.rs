@@ -7,11 +7,15 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::arena::FreeCell;
+use super::counts::Count;
 use super::page::Class;
-use super::spawn_counts::SpawnCount;
 use crate::base::process::Process;
 use crate::base::sync::per_thread;
-use crate::g::Arena;
+use crate::g::{Arena, Kind};
+
+/// Cells that a thread takes one by one from other arenas before its lists change over. That
+/// spreads the cost of changing, for a thread that spawns on several runtimes in turn.
+const GUEST_SPAWNS: u32 = 256;
 
 per_thread! {
     static CACHE: RefCell<Cache> = RefCell::new(Cache::EMPTY);
@@ -19,9 +23,10 @@ per_thread! {
 
 /// The lists serve one arena at a time.
 struct Cache {
-    arena: Option<(Arc<Arena>, Arc<SpawnCount>)>,
+    arena: Option<(Arc<Arena>, Arc<Count>)>,
     /// Where `arena` was bound.
     process: Option<Process>,
+    guest_spawns: u32,
     lists: [Vec<FreeCell>; Class::COUNT],
 }
 
@@ -32,8 +37,12 @@ fn batch(class: Class) -> usize {
 }
 
 impl Cache {
-    const EMPTY: Self =
-        Self { arena: None, process: None, lists: [const { Vec::new() }; Class::COUNT] };
+    const EMPTY: Self = Self {
+        arena: None,
+        process: None,
+        guest_spawns: 0,
+        lists: [const { Vec::new() }; Class::COUNT],
+    };
 
     #[inline]
     fn serves(&self, arena: &Arc<Arena>) -> bool {
@@ -43,22 +52,28 @@ impl Cache {
     fn bind(&mut self, arena: &Arc<Arena>) {
         if !self.serves(arena) {
             self.flush();
-            self.arena = Some((Arc::clone(arena), arena.spawn_counts.open()));
+            self.arena = Some((Arc::clone(arena), arena.counts.open()));
+            self.guest_spawns = 0;
             self.process = Some(Process::current());
         }
     }
 
     #[inline]
-    fn pop(&mut self, arena: &Arc<Arena>, class: Class) -> Option<FreeCell> {
+    fn pop(&mut self, arena: &Arc<Arena>, class: Class, kind: Kind) -> Option<FreeCell> {
         let (_, count) = self.arena.as_ref().filter(|(served, _)| Arc::ptr_eq(served, arena))?;
-        self.lists[class.index()].pop().inspect(|cell| count.count(cell.has_been_used()))
+        self.lists[class.index()].pop().inspect(|cell| count.note_spawn(kind, cell.has_been_used()))
     }
 
-    fn refill_and_pop(&mut self, arena: &Arc<Arena>, class: Class) -> FreeCell {
+    /// `None` if the lists are to stay with another arena.
+    fn refill_and_pop(&mut self, arena: &Arc<Arena>, class: Class, kind: Kind) -> Option<FreeCell> {
+        if self.arena.is_some() && !self.serves(arena) && self.guest_spawns < GUEST_SPAWNS {
+            self.guest_spawns += 1;
+            return None;
+        }
         self.bind(arena);
         self.make_room(class);
         arena.take(class, batch(class), &mut self.lists[class.index()]);
-        self.pop(arena, class).expect("the arena gives at least one cell")
+        self.pop(arena, class, kind)
     }
 
     /// The list for `cell`, if it belongs here.
@@ -91,7 +106,7 @@ impl Cache {
                 self.lists = [const { Vec::new() }; Class::COUNT];
                 return std::mem::forget(arena);
             }
-            arena.spawn_counts.close(&count);
+            arena.counts.close(&count);
             arena.give_back(self.lists.iter_mut().flat_map(std::mem::take));
         }
     }
@@ -110,15 +125,26 @@ fn with_cache<R>(action: impl FnOnce(&mut Cache) -> Option<R>) -> Option<R> {
 }
 
 #[inline]
-pub(in crate::g) fn allocate(arena: &Arc<Arena>, class: Class) -> FreeCell {
-    with_cache(|cache| cache.pop(arena, class)).unwrap_or_else(|| allocate_from_arena(arena, class))
+pub(in crate::g) fn allocate(arena: &Arc<Arena>, class: Class, kind: Kind) -> FreeCell {
+    with_cache(|cache| cache.pop(arena, class, kind))
+        .unwrap_or_else(|| allocate_from_arena(arena, class, kind))
 }
 
 #[cold]
-fn allocate_from_arena(arena: &Arc<Arena>, class: Class) -> FreeCell {
-    with_cache(|cache| Some(cache.refill_and_pop(arena, class))).unwrap_or_else(|| {
-        let mut passing = Cache::EMPTY;
-        passing.refill_and_pop(arena, class)
+fn allocate_from_arena(arena: &Arc<Arena>, class: Class, kind: Kind) -> FreeCell {
+    with_cache(|cache| cache.refill_and_pop(arena, class, kind))
+        .unwrap_or_else(|| arena.take_one(class, kind))
+}
+
+/// Gives `note` the thread's own count, if its lists serve `arena`. They then keep that alive.
+#[inline(always)]
+pub(in crate::g) fn with_count<R>(
+    arena: *const Arena,
+    note: impl FnOnce(&Count) -> R,
+) -> Option<R> {
+    with_cache(|cache| {
+        let (served, count) = cache.arena.as_ref()?;
+        (Arc::as_ptr(served) == arena).then(|| note(count))
     })
 }
 
@@ -150,7 +176,7 @@ fn recycle_without_room(cell: FreeCell) {
     }
 }
 
-/// Makes the calling thread keep the cells of `arena` that it frees. Spawning does so too.
+/// Makes the calling thread keep the cells of `arena` that it frees.
 pub(crate) fn bind_thread_cache(arena: &Arc<Arena>) {
     CACHE.with(|cache| cache.borrow_mut().bind(arena));
 }

@@ -3,6 +3,6 @@
 #[allow(unsafe_code)]
 pub(super) mod arena;
 pub(super) mod cache;
+mod counts;
 #[allow(unsafe_code)]
 pub(super) mod page;
-mod spawn_counts;

@@ -15,13 +15,12 @@ impl RuntimeMetrics {
         self.0.procs()
     }
 
-    /// Tasks that have not ended, without blocking jobs or those of a `LocalSet`. It
-    /// counts them one by one.
+    /// Tasks that have not ended, without blocking jobs or those of a `LocalSet`.
     pub fn num_alive_tasks(&self) -> usize {
         gpm::__private::alive_tasks(&self.0)
     }
 
-    /// Tasks in the global queue. It takes as long as [`num_alive_tasks`](Self::num_alive_tasks).
+    /// Tasks in the global queue.
     pub fn global_queue_depth(&self) -> usize {
         self.0.metrics().global_queue_depth
     }
