@@ -2,24 +2,39 @@
 //!
 //! Without it a loop over an always-ready socket would never return to the scheduler, and the
 //! `timeout` or `abort` around it would never get a turn.
+//!
+//! Under a foreign `block_on` a refusal never gets back to the scheduler, and would be repeated for
+//! ever. So enough refusals of wakers that are not a G's refill the budget. A wide `select` inside a
+//! `FuturesUnordered` looks the same at first. Each refill therefore takes and gives twice as much
+//! as the last: the `select` soon fits, and yields, while `block_on` pays the same for each operation.
 
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
+use super::waker;
 use crate::base::sync::per_thread;
 
 /// Operations in one poll: enough to hide the cost of yielding, few enough to stay fair.
 const OPERATIONS: i32 = 128;
 
-/// Refusals in one poll after which the budget is refilled. So many mean that the task is not
-/// getting back to the scheduler, as under a foreign `block_on`, and would spin for ever.
-const REFUSALS: i32 = 256;
+/// Refusals before the first refill.
+const REFUSALS: i32 = 2 * OPERATIONS;
+
+/// Enough for a million sources. With more, a `block_on` would spin for long before each refill.
+const MOST_DOUBLINGS: u32 = 12;
 
 const UNLIMITED: i32 = i32::MAX;
 
-per_thread! {
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Budget {
     /// Operations left, or below zero the refusals so far.
-    static LEFT: Cell<i32> = Cell::new(UNLIMITED);
+    left: i32,
+    doublings: u32,
+}
+
+per_thread! {
+    static BUDGET: Cell<Budget> = Cell::new(Budget { left: UNLIMITED, doublings: 0 });
 }
 
 /// Runs one poll with a full budget.
@@ -35,21 +50,21 @@ pub(crate) fn unlimited<R>(code: impl FnOnce() -> R) -> R {
 }
 
 #[inline]
-fn with<R>(budget: i32, code: impl FnOnce() -> R) -> R {
-    struct Restore(i32);
+fn with<R>(left: i32, code: impl FnOnce() -> R) -> R {
+    struct Restore(Budget);
     impl Drop for Restore {
         #[inline]
         fn drop(&mut self) {
-            LEFT.with(|left| left.set(self.0));
+            BUDGET.with(|budget| budget.set(self.0));
         }
     }
-    let _outer = Restore(LEFT.with(|left| left.replace(budget)));
+    let _outer = Restore(BUDGET.with(|budget| budget.replace(Budget { left, doublings: 0 })));
     code()
 }
 
 #[inline]
 pub(crate) fn has_remaining() -> bool {
-    LEFT.with(Cell::get) > 0
+    BUDGET.with(Cell::get).left > 0
 }
 
 /// `Pending`, with the task already woken, if the budget is spent.
@@ -60,7 +75,15 @@ pub(crate) fn poll_allowance(cx: &Context<'_>) -> Poll<()> {
 
 #[cold]
 fn refuse(cx: &Context<'_>) -> Poll<()> {
-    LEFT.with(|left| left.set(if left.get() > -REFUSALS { left.get() - 1 } else { OPERATIONS }));
+    if !waker::is_own(cx.waker().vtable()) {
+        let Budget { left, doublings } = BUDGET.with(Cell::get);
+        let next = if left > -(REFUSALS << doublings) {
+            Budget { left: left - 1, doublings }
+        } else {
+            Budget { left: OPERATIONS << doublings, doublings: MOST_DOUBLINGS.min(doublings + 1) }
+        };
+        BUDGET.with(|budget| budget.set(next));
+    }
     cx.waker().wake_by_ref();
     Poll::Pending
 }
@@ -68,9 +91,10 @@ fn refuse(cx: &Context<'_>) -> Poll<()> {
 /// Counts one completed operation.
 #[inline]
 pub(crate) fn spend() {
-    LEFT.with(|left| {
-        if (1..UNLIMITED).contains(&left.get()) {
-            left.set(left.get() - 1);
+    BUDGET.with(|budget| {
+        let Budget { left, doublings } = budget.get();
+        if (1..UNLIMITED).contains(&left) {
+            budget.set(Budget { left: left - 1, doublings });
         }
     });
 }

@@ -188,3 +188,34 @@ fn a_task_that_loops_on_something_ready_can_be_aborted() {
         assert!(task.await.unwrap_err().is_cancelled());
     });
 }
+
+async fn select_for_ever(sources: usize) {
+    loop {
+        futures::future::select_all((0..sources).map(|_| sleep(Duration::ZERO))).await;
+    }
+}
+
+#[test]
+fn a_select_over_any_number_of_ready_sources_yields() {
+    for sources in [300, 1100] {
+        in_a_task(async move {
+            assert!(timeout(ms(1), select_for_ever(sources)).await.is_err());
+            let mut with_own_wakers: futures::stream::FuturesUnordered<_> =
+                [select_for_ever(sources), select_for_ever(sources)].into_iter().collect();
+            assert!(timeout(ms(1), futures::StreamExt::next(&mut with_own_wakers)).await.is_err());
+        });
+        run(1, async move || assert!(timeout(ms(1), select_for_ever(sources)).await.is_err()));
+    }
+}
+
+#[test]
+fn a_foreign_block_on_outlasts_the_budget_with_many_wakers_too() {
+    in_a_task(async {
+        let sleeps = (0..40).map(|_| async {
+            for _ in 0..BUDGET {
+                sleep(Duration::ZERO).await;
+            }
+        });
+        assert_eq!(futures::executor::block_on(futures::future::join_all(sleeps)).len(), 40);
+    });
+}
