@@ -77,6 +77,11 @@ impl Driver {
         self.timers.iter().map(|timers| timers.earliest()).min().unwrap_or(NEVER)
     }
 
+    /// When a wait has to end for the timers' sake, on the runtime's clock.
+    pub(crate) fn wake_by(&self) -> Nanos {
+        self.timers.iter().map(|timers| timers.wake_by()).min().unwrap_or(NEVER)
+    }
+
     /// Collects a batch of each P's due timers. It reads no clock unless a timer is armed.
     pub(crate) fn fire_timers(&self, woken: &mut Vec<Waker>) {
         if self.earliest_timer() != NEVER {
@@ -123,7 +128,7 @@ impl Driver {
         deadline: impl FnOnce() -> Nanos,
         woken: &mut Vec<Waker>,
     ) {
-        let real_timer = || self.real_timers().map_or(NEVER, |timers| timers.earliest());
+        let real_timer = || self.real_timers().map_or(NEVER, |timers| timers.wake_by());
         self.netpoll.wait(is_interrupted, || deadline().min(real_timer()), woken);
         self.fire_timers(woken);
     }

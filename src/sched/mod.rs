@@ -25,7 +25,7 @@ use crate::base::clock::Nanos;
 use crate::base::process::Process;
 use crate::base::sync::AtomicBool;
 use crate::driver::Driver;
-use crate::driver::timer::Timer;
+use crate::driver::timer::{Due, Timer};
 use crate::g::{Arena, Id, Runnable, Schedule};
 use crate::threads::Threads;
 use crate::trace::Proc;
@@ -155,10 +155,10 @@ impl Sched {
 
     /// Arms a timer on this thread's P. Gives the waker back if the runtime has shut down.
     #[inline]
-    pub(crate) fn arm_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
+    pub(crate) fn arm_timer(&self, due: impl Into<Due>, waker: Waker) -> Result<Timer, Waker> {
         match self {
-            Self::MultiThread(sched) => sched.arm_timer(deadline, waker),
-            Self::CurrentThread(sched) => sched.timers.arm(deadline, waker),
+            Self::MultiThread(sched) => sched.arm_timer(due.into(), waker),
+            Self::CurrentThread(sched) => sched.timers.arm(due, waker),
         }
     }
 

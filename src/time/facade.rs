@@ -105,7 +105,7 @@ impl FacadeSleep {
             Stage::Unpolled => false,
             Stage::Reset | Stage::Waiting => {
                 let has_fired = || self.inner.timer.as_ref().is_none_or(|timer| timer.has_fired());
-                self.is_past_its_tick() && (paused_since().is_some() || has_fired())
+                self.is_past_its_tick(self.inner.now()) && (paused_since().is_some() || has_fired())
             }
             Stage::Done => true,
         }
@@ -114,8 +114,8 @@ impl FacadeSleep {
     /// Whether the deadline has passed; by a whole tick if it is a short one, which Tokio may still
     /// be waiting for until then.
     #[inline]
-    fn is_past_its_tick(&self) -> bool {
-        let (now, deadline) = (self.inner.now(), self.inner.deadline);
+    fn is_past_its_tick(&self, now: Instant) -> bool {
+        let deadline = self.inner.deadline;
         now >= deadline && (!self.is_short || now - deadline >= TICK)
     }
 
@@ -125,7 +125,7 @@ impl FacadeSleep {
         let _entered = home.as_ref().map(Handle::enter);
         self.plan(deadline, is_near(deadline));
         self.stage = Stage::Reset;
-        let due = self.inner.nanos();
+        let due = self.inner.due(self.inner.now());
         if !self.inner.timer.as_ref().is_some_and(|timer| timer.reset(due)) {
             let waker = Waker::noop().clone();
             let armed = context::entered().map(|current| current.sched().arm_timer(due, waker));
@@ -161,17 +161,18 @@ impl FacadeSleep {
     fn poll_clock(&mut self, waker: &Waker) -> Poll<bool> {
         let home = self.home_if_away();
         let _entered = home.as_ref().map(Handle::enter);
+        let now = self.inner.now();
         let is_ready = match self.stage {
-            Stage::Unpolled | Stage::Reset => self.is_past_its_tick(),
-            Stage::Waiting => self.inner.is_elapsed(),
+            Stage::Unpolled | Stage::Reset => self.is_past_its_tick(now),
+            Stage::Waiting => now >= self.inner.deadline,
             Stage::Done => true,
         };
-        if is_ready {
+        if is_ready && !self.inner.is_ahead_of_the_sockets() {
             (self.inner.timer, self.stage) = (None, Stage::Done);
             return Poll::Ready(true);
         }
         self.stage = Stage::Waiting;
-        self.inner.arm(waker)
+        self.inner.arm(waker, now)
     }
 }
 

@@ -9,9 +9,10 @@ use std::{fmt, io};
 use super::Instant;
 use crate::base::clock::{self, Nanos};
 use crate::driver::netpoll;
-use crate::driver::timer::{Timer, VirtualClock};
+use crate::driver::timer::{Due, Timer, VirtualClock};
 use crate::g::{Site, Wait, budget, wait};
 use crate::runtime::{context, expect_wake_at};
+use crate::sched::Sched;
 
 /// Waits until `duration` has passed, counted from this call.
 ///
@@ -89,8 +90,28 @@ impl Sleep {
     pub fn reset(mut self: Pin<&mut Self>, deadline: Instant) {
         self.deadline = deadline;
         if let Some(timer) = &self.timer {
-            timer.reset(self.nanos());
+            timer.reset(self.due(self.now()));
         }
+    }
+
+    #[inline]
+    pub(super) fn due(&self, now: Instant) -> Due {
+        Due::with_slack(self.nanos(), self.deadline.saturating_duration_since(now))
+    }
+
+    /// Whether this thread has been kept from its one-thread runtime's sockets since before the
+    /// deadline. It polls them before it fires the timer, so a reply that came in time wins.
+    #[inline]
+    pub(super) fn is_ahead_of_the_sockets(&self) -> bool {
+        let Some(timer) = &self.timer else { return false };
+        let drives_it = |sched: &Sched| {
+            sched.current_thread().is_some_and(|one| {
+                one.driver.has_sockets() && timer.is_in(&one.timers) && one.is_driven_by_caller()
+            })
+        };
+        timer.virtual_clock().is_some_and(|clock| !clock.is_paused())
+            && !timer.has_fired()
+            && context::entered().is_some_and(|current| drives_it(current.sched()))
     }
 
     #[inline]
@@ -110,30 +131,32 @@ impl Sleep {
         self.poll_clock(waker).map(assert_elapsed)
     }
 
-    /// The clock alone decides, so no wake, stale or stray, can make it early. Gives `false`
-    /// if the runtime has shut down.
+    /// The clock decides, so no wake, stale or stray, can make it early. Gives `false` if the
+    /// runtime has shut down.
     fn poll_clock(&mut self, waker: &Waker) -> Poll<bool> {
-        if self.is_elapsed() {
+        let now = self.now();
+        if now >= self.deadline && !self.is_ahead_of_the_sockets() {
             self.timer = None;
             return Poll::Ready(true);
         }
-        self.arm(waker)
+        self.arm(waker, now)
     }
 
     /// Has `waker` woken at the deadline. It is ready, with `false`, if the runtime has shut down.
     #[inline]
-    pub(super) fn arm(&mut self, waker: &Waker) -> Poll<bool> {
+    pub(super) fn arm(&mut self, waker: &Waker, now: Instant) -> Poll<bool> {
         // A thread that timed a paused clock's deadline would spin once real time had passed it.
         let is_paused = VirtualClock::any_was_paused()
             && self.timer.as_ref().and_then(Timer::virtual_clock).is_some_and(|c| c.is_paused());
         let delay = if is_paused { 0 } else { expect_wake_at(self.deadline.into_std(), waker) };
-        let deadline = self.nanos();
-        if self.timer.as_ref().is_none_or(|timer| timer.renew(deadline, waker).is_err()) {
+        let due = self.due(now);
+        if self.timer.as_ref().is_none_or(|timer| timer.renew(due, waker).is_err()) {
             let waker = waker.clone();
             let current = context::current();
             // A paused clock jumps to the timer's own deadline.
-            let delay = if current.sched().is_current_thread() { 0 } else { delay };
-            let armed = current.sched().arm_timer(deadline + delay, waker);
+            let is_backup = delay > 0 && !current.sched().is_current_thread();
+            let due = if is_backup { Due::from(self.nanos() + delay) } else { due };
+            let armed = current.sched().arm_timer(due, waker);
             drop(current);
             self.timer = armed.ok();
             if self.timer.is_none() {

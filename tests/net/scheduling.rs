@@ -139,3 +139,21 @@ fn a_loop_over_attempts_that_fail_before_any_wait_yields() {
         assert_yields!(TcpStream::connect(no_addresses).await.unwrap_err());
     });
 }
+
+#[test]
+fn a_timeout_does_not_beat_a_reply_that_came_while_the_only_thread_was_busy() {
+    run_on(tasks::current_thread(), async || {
+        let (mut stream, mut peer) = tasks::connection().await;
+        let mut byte = [0];
+        let mut read = Box::pin(gpm::time::timeout(ms(200), stream.read(&mut byte)));
+        assert!(futures::poll!(&mut read).is_pending());
+        std::io::Write::write_all(&mut peer, b"!").unwrap();
+        std::thread::sleep(ms(250));
+        assert_eq!(read.await.unwrap().unwrap(), 1);
+
+        let mut read = Box::pin(gpm::time::timeout(ms(5), stream.read(&mut byte)));
+        let first = futures::poll!(&mut read);
+        std::thread::sleep(ms(10));
+        assert!(first.is_ready() || read.await.is_err());
+    });
+}

@@ -39,7 +39,7 @@ impl Alarm {
         Self { rings_at: AtomicU64::new(NEVER), timer }
     }
 
-    /// Called after publishing `deadline` as the earliest of some P.
+    /// Called after publishing `deadline` as the time by which some P's timers need a thread.
     #[inline]
     pub(crate) fn ring_by(&self, deadline: Nanos) {
         // Pairs with the fence in `prepare_to_wait`: it sees the deadline, or this sees its reset.

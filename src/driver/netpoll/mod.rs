@@ -132,10 +132,11 @@ impl Netpoll {
 
     fn fetch(
         &self,
-        (poll, events): &mut (mio::Poll, mio::Events),
+        poller: &mut (mio::Poll, mio::Events),
         timeout: Option<Duration>,
         woken: &mut Vec<Waker>,
     ) {
+        let (poll, events) = poller;
         match poll.poll(events, timeout) {
             Ok(()) if events.is_empty() => {}
             Ok(()) => {
@@ -144,7 +145,12 @@ impl Netpoll {
                     sources.deliver(event.token(), Ready::from_event(event), woken);
                 }
             }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            // After a stop and continue. What came meanwhile goes ahead of the timers that ran out.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                if timeout != Some(Duration::ZERO) {
+                    self.fetch(poller, Some(Duration::ZERO), woken);
+                }
+            }
             Err(error) => self.fail(error, timeout, woken),
         }
     }

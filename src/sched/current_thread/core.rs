@@ -251,9 +251,9 @@ impl Core<'_> {
                     return Err(Deadlock);
                 }
                 // Another thread may have armed a timer since, and found the alarm already rung.
-                let deadline = || match sched.driver.earliest_timer() {
-                    timer if may_jump_to(timer) => 0,
-                    timer => sched.clock.to_real(timer).min(verdict),
+                let deadline = || match may_jump_to(sched.driver.earliest_timer()) {
+                    true => 0,
+                    false => sched.clock.to_real(sched.driver.wake_by()).min(verdict),
                 };
                 let is_roused = || has_work() || !sched.is_waiting.load(Relaxed);
                 sched.counters.busy_time.park();

@@ -33,7 +33,7 @@ pub(crate) struct CurrentThread {
     shared: Shared,
     pub(crate) clock: Arc<VirtualClock>,
     pub(crate) is_seeded: bool,
-    pub(super) timers: Arc<Timers>,
+    pub(crate) timers: Arc<Timers>,
     pub(super) counters: Counters,
     turns: Mutex<Turns>,
     /// The driver is in the poller, or on its way there.

@@ -178,7 +178,7 @@ impl M<'_> {
     fn wait_in_poller(&mut self) -> Option<Mail> {
         let Self { sched, mailbox, woken, .. } = self;
         while woken.is_empty() && !mailbox.has_mail() {
-            sched.driver.wait(|| mailbox.has_mail(), || sched.driver.earliest_timer(), woken);
+            sched.driver.wait(|| mailbox.has_mail(), || sched.driver.wake_by(), woken);
         }
         sched.idle.leave_poller(mailbox)
     }

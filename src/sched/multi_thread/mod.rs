@@ -36,11 +36,10 @@ pub(crate) use sysmon::blockers::BlockingWatch;
 
 use super::stats::{Counters, Gauges};
 use super::{MAX_PROCS, Sched, Shared};
-use crate::base::clock::Nanos;
 use crate::base::sync::{MODEL, Mutex, fence};
 use crate::base::{AppendOnly, random};
 use crate::driver::Driver;
-use crate::driver::timer::{Timer, Timers};
+use crate::driver::timer::{Due, Timer, Timers};
 use crate::g::{Id, Runnable, Schedule};
 use crate::threads::Role;
 use crate::{sys, trace};
@@ -173,8 +172,8 @@ impl MultiThread {
     }
 
     #[inline]
-    pub(super) fn arm_timer(&self, deadline: Nanos, waker: Waker) -> Result<Timer, Waker> {
-        let arm = |timers: &Arc<Timers>, waker| timers.arm(deadline, waker);
+    pub(super) fn arm_timer(&self, due: Due, waker: Waker) -> Result<Timer, Waker> {
+        let arm = |timers: &Arc<Timers>, waker| timers.arm(due, waker);
         current_m::with_timers(self, waker, arm)
             .unwrap_or_else(|waker| arm(&self.ps[random::below(self.ps.len())].timers, waker))
     }

@@ -93,7 +93,7 @@ fn the_alarm_is_set_for_a_timer_armed_as_the_poller_goes_to_wait() {
             let timers = Arc::new(Timers::new(Arc::clone(&netpoll.alarm), None));
             let its_timers = Arc::clone(&timers);
             let arming = thread::spawn(move || its_timers.arm(FAR, Waker::noop().clone()));
-            netpoll.alarm.prepare_to_wait(|| timers.earliest());
+            netpoll.alarm.prepare_to_wait(|| timers.wake_by());
             let _timer = arming.join().unwrap();
             assert_eq!(netpoll.alarm.rings_at(), FAR, "the poller sleeps past the timer");
         });
@@ -156,7 +156,7 @@ fn a_wait_ends_though_another_poll_swallows_the_ring_for_its_timer() {
                 timer
             });
             let mut woken = Vec::new();
-            netpoll.wait(|| false, || timers.earliest(), &mut woken);
+            netpoll.wait(|| false, || timers.wake_by(), &mut woken);
             timers.fire(PAST, &mut woken);
             assert_eq!(woken.len(), 1);
             let _timer = arming.join().unwrap();

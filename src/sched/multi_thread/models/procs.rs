@@ -72,7 +72,7 @@ fn the_poller_fires_a_timer_on_a_p_that_comes_and_goes_as_it_starts_to_wait() {
         // As at a checkup, with no fence before it.
         rig.driver.fire_timers(&mut woken);
         while woken.is_empty() {
-            rig.driver.wait(|| false, || rig.driver.earliest_timer(), &mut woken);
+            rig.driver.wait(|| false, || rig.driver.wake_by(), &mut woken);
         }
         let _timer = resizing.join().unwrap();
     });
