@@ -62,6 +62,15 @@ impl<T> PagedSlab<T> {
         self.pages.get(key / PAGE)?.get(key % PAGE)
     }
 
+    /// The entry with the least key from `start` on.
+    pub(crate) fn first_from(&self, start: usize) -> Option<(usize, &T)> {
+        let mut pages = self.pages.iter().enumerate().skip(start / PAGE);
+        pages.find_map(|(number, page)| {
+            let mut places = start.saturating_sub(number * PAGE)..page.capacity();
+            places.find_map(|place| Some((number * PAGE + place, page.get(place)?)))
+        })
+    }
+
     pub(crate) fn values(&self) -> impl Iterator<Item = &T> {
         self.pages.iter().flatten().map(|(_, value)| value)
     }

@@ -3,6 +3,7 @@
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, io};
 
 use futures::task::{FutureObj, Spawn, SpawnError};
@@ -58,13 +59,13 @@ impl Handle {
         open::find(id)
     }
 
-    pub(super) fn close(&self) {
+    pub(super) fn close(&self, timeout: Duration) {
         open::remove(self.id());
         // Destructors run here if the OS refuses a thread for them.
         let _entered = self.enter();
         // The pool goes first, so that every job it has accepted is there to be cancelled.
         self.0.pool.close();
-        self.0.sched.close();
+        self.0.sched.close(timeout);
     }
 
     /// The runtime that this thread is in, or else the process's default runtime.

@@ -143,7 +143,7 @@ impl Drop for Runtime {
         if self.handle.sched().is_inherited() {
             return std::mem::forget(self.handle.clone());
         }
-        self.handle.close();
+        self.handle.close(self.patience);
         self.handle
             .sched()
             .join(self.patience, |waited| report_stragglers(self.handle.sched(), waited));

@@ -3,9 +3,11 @@
 //! The Gs are cancelled on a thread of their own. Destructors are user code: they may block, which
 //! must not defeat `shutdown_timeout`, or wait on a timer, which someone else must then fire.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
+use super::multi_thread::Polls;
 use super::stats::Counter;
 use super::{CurrentThread, MultiThread, Sched, Shared, block_in_place};
 use crate::base::sync::fence;
@@ -26,13 +28,22 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// How long one G's destructors may hold up the cancelling of the others.
 const REAPER_STALL: Duration = Duration::from_millis(10);
 
+/// How long the cancelling waits for polls that are computing.
+const POLLS_END: Duration = Duration::from_millis(100);
+
+/// Looks in a row after which a poll counts as asleep, and not as waiting a moment for a lock.
+const LOOKS_ASLEEP: u32 = 8;
+
 /// No reaper is added beyond this many threads: destructors may also be merely slow.
 const MOST_THREADS: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Reaping {
-    /// Changes whenever a reaper starts on a G.
-    begun: Counter,
+    /// Changes whenever a reaper gets on.
+    progress: Counter,
+    polls_end_by: OnceLock<Instant>,
+    /// How far the walk has come.
+    cursor: std::sync::atomic::AtomicUsize,
     is_done: std::sync::atomic::AtomicBool,
     is_grace_over: std::sync::atomic::AtomicBool,
     /// A one-thread runtime was closed from inside its `block_on`, so polls may be in progress.
@@ -44,23 +55,41 @@ impl Shared {
         // Pairs with the fence in `admit`: the walk finds the new G, or its spawner sees `closed`.
         fence(SeqCst);
         self.arena.close();
-        self.arena.cancel_all(|| self.reaping.begun.add(1));
+        self.arena.cancel_from(&self.reaping.cursor, || self.reaping.progress.add(1));
         self.reaping.is_done.store(true, Relaxed);
         self.global.clear();
     }
 }
 
+/// A poll in progress would otherwise see its children cancelled and its channels closed. One that
+/// is asleep is not waited for, since it may be waiting for just that.
+fn let_polls_end(sched: &MultiThread) {
+    let Some(&deadline) = sched.reaping.polls_end_by.get() else { return };
+    let mut looks_asleep = 0;
+    while looks_asleep < LOOKS_ASLEEP && Instant::now() < deadline {
+        looks_asleep = match sched.polls_in_progress() {
+            Polls::None => return,
+            Polls::Asleep => looks_asleep + 1,
+            Polls::AtWork => 0,
+        };
+        sched.reaping.progress.add(1);
+        pause(GRACE_TICK / 5);
+    }
+}
+
 impl Sched {
-    /// Starts the shutdown, and returns at once.
-    pub(crate) fn close(&self) {
+    /// Starts the shutdown, and returns at once. The caller will wait up to `timeout` for it.
+    pub(crate) fn close(&self, timeout: Duration) {
         match self {
-            Self::MultiThread(sched) => self.close_multi_thread(sched),
+            Self::MultiThread(sched) => self.close_multi_thread(sched, timeout),
             Self::CurrentThread(sched) => self.close_current_thread(sched),
         }
         g::flush_thread_cache(&self.arena);
     }
 
-    fn close_multi_thread(&self, multi_thread: &MultiThread) {
+    fn close_multi_thread(&self, multi_thread: &MultiThread, timeout: Duration) {
+        // The destructors are left half of the caller's time.
+        let limit = if timeout.is_zero() { POLLS_END } else { POLLS_END.min(timeout / 2) };
         // sysmon stays while other threads do, so the reaper exists before it can learn of this.
         let (go, wait_for_go) = std::sync::mpsc::channel::<()>();
         let sched = self.clone();
@@ -68,6 +97,10 @@ impl Sched {
             let _ = wait_for_go.recv();
             sched.reap();
         });
+        // The caller, who walks if there is no reaper, may itself be in a poll.
+        if reaper.is_ok() {
+            self.reaping.polls_end_by.get_or_init(|| Instant::now() + limit);
+        }
         multi_thread.close();
         drop(go);
         if reaper.is_err() {
@@ -94,6 +127,7 @@ impl Sched {
     fn reap(&self) {
         match self {
             Self::MultiThread(sched) => {
+                let_polls_end(sched);
                 sched.counters().for_each(|p| p.busy_time.close());
                 sched.cancel_all();
             }
@@ -105,7 +139,7 @@ impl Sched {
     pub(super) fn serve_during_grace(&self) {
         let started = Instant::now();
         let mut woken = Vec::new();
-        let mut progress = (self.reaping.begun.get(), started);
+        let mut progress = (self.reaping.progress.get(), started);
         while self.is_still_in_use_after_a_tick() && started.elapsed() < GRACE {
             self.relieve_reaper(&mut progress);
             self.driver.stand_in(true, &mut woken);
@@ -129,14 +163,14 @@ impl Sched {
         !self.threads.wait_until(1, GRACE_TICK)
     }
 
-    /// A destructor may be waiting for another G to be cancelled, as a scoped task's does. The walk
-    /// is safe to repeat, so another thread starts it again.
+    /// A destructor may be waiting for another G to be cancelled, as a scoped task's does. So
+    /// another thread takes up the walk.
     fn relieve_reaper(&self, (seen, since): &mut (u64, Instant)) {
-        let has_stalled = self.reaping.begun.get() == *seen;
+        let has_stalled = self.reaping.progress.get() == *seen;
         if has_stalled && (since.elapsed() < REAPER_STALL || self.reaping.is_done.load(Relaxed)) {
             return;
         }
-        (*seen, *since) = (self.reaping.begun.get(), Instant::now());
+        (*seen, *since) = (self.reaping.progress.get(), Instant::now());
         if has_stalled && self.threads.count() < MOST_THREADS {
             let sched = self.clone();
             // If the OS refuses, the next stall tries again.

@@ -323,7 +323,7 @@ impl Drop for LocalSet {
         let _ = ATTACHED.try_with(|all| all.borrow_mut().retain(|one| one.set.id != self.0.id));
         self.0.is_closed.set(true);
         self.0.arena.close();
-        self.0.arena.cancel_all(|| {});
+        self.0.arena.cancel_all();
         g::flush_thread_cache(&self.0.arena);
     }
 }

@@ -432,3 +432,47 @@ fn jobs_below_the_cap_run_though_shutdown_follows_at_once() {
         }
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
+fn a_poll_that_is_computing_when_the_shutdown_begins_does_not_see_its_child_cancelled() {
+    isolated(|| {
+        let (rt, begun) = (runtime(2), Counter::default());
+        let (report, seen) = std::sync::mpsc::channel();
+        rt.spawn(with(&begun, async move |begun| {
+            let child = gpm::spawn(hold(()));
+            begun.bump();
+            while !child.is_finished() {}
+            report.send(std::time::Instant::now()).unwrap();
+        }));
+        begun.wait_for(1);
+        let closed = std::time::Instant::now();
+        drop(rt);
+        assert!(seen.recv().unwrap() - closed >= ms(100));
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn one_slow_destructor_among_many_tasks_takes_few_threads() {
+    watched(|| {
+        let (started, drops, gate) = (Counter::default(), Counter::default(), Gate::default());
+        let its_started = started.clone();
+        let rt = builder(1)
+            .max_retaken_threads(0)
+            .on_thread_start(move || _ = its_started.bump())
+            .build()
+            .unwrap();
+        let tasks = workload(1_000_000);
+        (0..tasks).for_each(|_| drop(rt.spawn(hold(drops.on_drop()))));
+        rt.spawn(hold(on_drop(sleep_at(&gate))));
+        rt.shutdown_background();
+        drops.wait_for(tasks);
+        gate.arrivals().wait_for(1);
+        let when_walked = started.get();
+        std::thread::sleep(ms(200));
+        gate.open();
+        assert!(started.get() <= when_walked + 8, "{when_walked}, then {}", started.get());
+    });
+}

@@ -7,6 +7,8 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use crossbeam_utils::CachePadded;
@@ -198,11 +200,30 @@ impl Arena {
     }
 
     /// Cancels every G: at once on this thread, or, for one being polled, when that poll ends.
-    pub(crate) fn cancel_all(self: &Arc<Self>, mut before_each: impl FnMut()) {
-        let walk = self.walk();
-        for cell in walk.cells() {
-            // SAFETY: the walk keeps the page alive.
-            unsafe { RawG::cancel_if_live(cell, &mut before_each) };
+    pub(crate) fn cancel_all(self: &Arc<Self>) {
+        self.cancel_from(&AtomicUsize::new(0), || {});
+    }
+
+    /// The same, for the pages from the key in `cursor` on. Threads that share it share the walk,
+    /// so one can take over from another that is held up in a destructor.
+    pub(crate) fn cancel_from(
+        self: &Arc<Self>,
+        cursor: &AtomicUsize,
+        mut on_progress: impl FnMut(),
+    ) {
+        self.pages.lock().walkers += 1;
+        let _walk = Walk { arena: self, pages: Vec::new() };
+        let next_page = || {
+            let pages = self.pages.lock();
+            pages.all.first_from(cursor.load(Relaxed)).map(|(key, entry)| (key, entry.page))
+        };
+        while let Some((key, page)) = next_page() {
+            for cell in page.cells() {
+                // SAFETY: no page is freed while a walk lasts.
+                unsafe { RawG::cancel_if_live(cell, &mut on_progress) };
+            }
+            cursor.fetch_max(key + 1, Relaxed);
+            on_progress();
         }
     }
 
@@ -224,13 +245,10 @@ pub(in crate::g) struct Walk<'h> {
 }
 
 impl Walk<'_> {
-    fn cells(&self) -> impl Iterator<Item = NonNull<Header>> {
-        self.pages.iter().flat_map(|page| page.cells())
-    }
-
     pub(in crate::g) fn headers(&self) -> impl Iterator<Item = &Header> {
+        let cells = self.pages.iter().flat_map(|page| page.cells());
         // SAFETY: no page is freed while a walk lasts.
-        self.cells().map(|cell| unsafe { cell.as_ref() })
+        cells.map(|cell| unsafe { cell.as_ref() })
     }
 }
 

@@ -68,7 +68,7 @@ fn a_g_that_starts_to_join_its_joiner_but_has_another_waker_is_in_no_cycle() {
         rig.run_queued();
         let stuck: Vec<_> = dumping.join().unwrap().iter().map(|task| task.stuck).collect();
         assert_eq!(stuck, [None, None]);
-        rig.arena.cancel_all(|| {});
+        rig.arena.cancel_all();
         rig.run_queued();
     });
 }

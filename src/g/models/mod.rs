@@ -311,7 +311,7 @@ fn shutdown_cancels_a_g_that_is_being_woken_and_polled() {
             waker.wake();
             rig.run_queued();
         });
-        rig.arena.cancel_all(|| {});
+        rig.arena.cancel_all();
         running.join().unwrap();
         assert!(is_cancelled(join));
         assert_eq!(future.count(), 1);
@@ -326,7 +326,7 @@ fn shutdown_leaves_no_destructor_to_a_waker() {
             waker.wake();
             drop(rig.pop());
         });
-        rig.arena.cancel_all(|| {});
+        rig.arena.cancel_all();
         assert_eq!(future.count(), 1);
         waking.join().unwrap();
     });
@@ -337,7 +337,7 @@ fn shutdown_and_a_detached_gs_last_poll_end_it_once() {
     Rig::model(|rig| {
         let (g, Task { join, waker, future, output }) = rig.runnable(|| true);
         drop((join, waker));
-        let closing = rig.thread(|rig| rig.arena.cancel_all(|| {}));
+        let closing = rig.thread(|rig| rig.arena.cancel_all());
         run(g);
         closing.join().unwrap();
         assert_eq!((future.count(), output.count()), (1, 1));
@@ -349,7 +349,7 @@ fn shutdown_sees_the_whole_of_a_g_that_is_being_made() {
     Rig::model(|rig| {
         // With a cell in its cache, the spawner takes no lock that the walk takes.
         run(create(&rig.arena, Kind::Task, async {}, Location::caller()).0);
-        let closing = rig.thread(|rig| rig.arena.cancel_all(|| {}));
+        let closing = rig.thread(|rig| rig.arena.cancel_all());
         let (g, join) = create(&rig.arena, Kind::Task, async {}, Location::caller());
         closing.join().unwrap();
         let was_seized = join.is_finished();

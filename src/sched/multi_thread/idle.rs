@@ -280,6 +280,11 @@ impl Idle {
         self.take_p(&mut self.lists.lock())
     }
 
+    /// For an M that leaves a closed runtime.
+    pub(super) fn release(&self, p: OwnedP) {
+        self.put_p(&mut self.lists.lock(), p);
+    }
+
     /// Makes the caller a spinner, if fewer than half the busy Ps have one.
     pub(super) fn try_start_spinning(&self) -> bool {
         let may_spin = 2 * self.spinning() < self.busy_ps();

@@ -45,6 +45,7 @@ impl M<'_> {
             let work = self.search.find_work(&mut p, &mut self.woken);
             // After the search, which may find a G that was woken since the shutdown began.
             if self.sched.is_closed() {
+                self.sched.idle.release(p);
                 return None;
             }
             p = match work {

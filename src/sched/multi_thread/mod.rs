@@ -43,9 +43,9 @@ use crate::driver::timer::{Due, Timer, Timers};
 use crate::g::{Id, Runnable, Schedule};
 use crate::threads::Role;
 use crate::{sys, trace};
-use detached::Detached;
+use detached::{Activity, Detached};
 use idle::{Idle, Mail, Mailbox, WakeAction};
-use p::{OwnedP, P};
+use p::{OwnedP, P, PSnapshot};
 
 #[repr(C)]
 pub(crate) struct MultiThread {
@@ -56,6 +56,12 @@ pub(crate) struct MultiThread {
     unstarted: Mutex<Vec<OwnedP>>,
     idle: Idle,
     detached: CachePadded<Detached>,
+}
+
+pub(super) enum Polls {
+    None,
+    Asleep,
+    AtWork,
 }
 
 impl Deref for MultiThread {
@@ -134,6 +140,24 @@ impl MultiThread {
     pub(super) fn close(&self) {
         self.closed.store(true, Relaxed);
         self.summon(self.idle.close());
+    }
+
+    /// For after `close`, when an M gives up its P at the end of its poll.
+    pub(super) fn polls_in_progress(&self) -> Polls {
+        let is_asleep = |poll: &PSnapshot| Activity::of(poll.thread) == Activity::Asleep;
+        // Read first: a P that is given up later can only make it too high.
+        let busy_ps = self.idle.busy_ps();
+        let with_p = self.ps.iter().map(|p| p.snapshot()).filter(|poll| poll.is_lent);
+        let retaken = self.detached.retaken();
+        if busy_ps == 0 && retaken.is_empty() {
+            Polls::None
+        } else if with_p.filter(is_asleep).count() >= busy_ps
+            && retaken.iter().all(|(poll, _)| is_asleep(poll))
+        {
+            Polls::Asleep
+        } else {
+            Polls::AtWork
+        }
     }
 
     pub(super) fn procs(&self) -> usize {

@@ -77,7 +77,7 @@ impl Drop for Rig {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.arena.close();
-            self.arena.cancel_all(|| {});
+            self.arena.cancel_all();
         }
     }
 }

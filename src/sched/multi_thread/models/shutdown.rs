@@ -11,7 +11,7 @@ use crate::sched::{CurrentThread, Sched};
 
 fn close_meanwhile(sched: &Sched) -> loom::thread::JoinHandle<()> {
     let sched = sched.clone();
-    loom::thread::spawn(move || sched.close())
+    loom::thread::spawn(move || sched.close(Duration::MAX))
 }
 
 #[test]
