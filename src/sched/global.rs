@@ -39,7 +39,11 @@ impl GlobalQueue {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.spilled_len() + self.injected.len()
+        self.spilled_len() + self.injected_len()
+    }
+
+    pub(super) fn injected_len(&self) -> usize {
+        self.injected.len()
     }
 
     /// Whether a taker would be at the heels of whoever fills the queue.
@@ -48,7 +52,7 @@ impl GlobalQueue {
     }
 
     #[inline]
-    fn spilled_len(&self) -> usize {
+    pub(super) fn spilled_len(&self) -> usize {
         self.spilled.len.load(Relaxed)
     }
 
@@ -85,6 +89,12 @@ impl GlobalQueue {
         let mut queue = self.spilled.queue.lock();
         queue.extend(gs);
         self.spilled.len.store(queue.len(), Relaxed);
+    }
+
+    pub(super) fn pop_spilled(&self) -> Option<Runnable> {
+        let mut g = None;
+        self.take_spilled(1, |mut spilled| g = spilled.next());
+        g
     }
 
     /// Gives up to `limit` spilled Gs to `take`, oldest first, under the lock. Tells whether there

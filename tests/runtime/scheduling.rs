@@ -292,3 +292,64 @@ fn a_stuck_ps_tasks_run_with_retaking_off_while_the_other_p_never_runs_dry() {
         futures::try_join!(stuck, busy).unwrap();
     });
 }
+
+/// Starts `tasks` loops of `turn` from one task. Gives each one's turns once there are `mean` each.
+fn turns_taken<F: Future<Output = ()> + Send + 'static>(
+    procs: usize,
+    (tasks, mean): (usize, usize),
+    turn: impl Fn() -> F + Copy + Send + Sync + 'static,
+) -> Vec<usize> {
+    let (rt, total) = (runtime_without_retaking(procs), Counter::default());
+    let counts: Vec<_> = (0..tasks).map(|_| Counter::default()).collect();
+    rt.spawn(with(&(counts.clone(), total.clone()), async move |(counts, total)| {
+        for count in counts {
+            gpm::spawn(with(&total, async move |total| {
+                while total.bump() <= tasks * mean {
+                    count.bump();
+                    turn().await;
+                }
+            }));
+        }
+    }));
+    total.wait_for(tasks * mean);
+    counts.iter().map(Counter::get).collect()
+}
+
+#[test]
+fn under_overload_with_slow_polls_every_task_gets_turns() {
+    watched(|| {
+        let turns = turns_taken(1, (400, 5), || async {
+            compute_for(ms(1));
+            sleep(ms(2)).await;
+        });
+        assert!(!turns.contains(&0), "{turns:?}");
+    });
+}
+
+#[test]
+fn slow_tasks_that_wake_each_other_do_not_keep_the_slot_from_the_ring() {
+    run_on(runtime_without_retaking(1), async || {
+        let (passes, stop) = (Counter::default(), Gate::default());
+        let judge = gpm::spawn(async move {
+            let ((to_a, a), (to_b, b)) = (mpsc::unbounded(), mpsc::unbounded());
+            to_a.unbounded_send(()).unwrap();
+            for (mut inbox, peer) in [(a, to_b), (b, to_a)] {
+                let (passes, stop) = (passes.clone(), stop.clone());
+                gpm::spawn(async move {
+                    while inbox.next().await.is_some() && !stop.is_open() {
+                        std::thread::sleep(ms(3));
+                        passes.bump();
+                        let _ = peer.unbounded_send(());
+                    }
+                });
+            }
+            for _ in 0..50 {
+                yield_now().await;
+            }
+            stop.open();
+            passes.get()
+        });
+        let passes = judge.await.unwrap();
+        assert!(passes <= 4 * 50, "{passes} passes went ahead of 50 yields");
+    });
+}

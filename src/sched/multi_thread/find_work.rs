@@ -1,4 +1,8 @@
 //! The scheduling policy: where an M looks for its next piece of work, and in what order.
+//!
+//! What is newest and nearest is fastest: the LIFO slot, then the ring. That order alone would starve
+//! the rest, and a count of polls cannot say when it has, since a poll may take any time. So sysmon
+//! nudges each busy P every millisecond, and Gs that are queued by then are owed a *turn*.
 
 use std::task::Waker;
 
@@ -6,7 +10,7 @@ use crossbeam_deque::Worker;
 
 use super::MultiThread;
 use super::p::OwnedP;
-use super::runq::HALF;
+use super::runq::{CAPACITY, HALF};
 use super::spin::{SPIN_GAP, Spin, TINY_PAUSE, pause_until};
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::g::Runnable;
@@ -22,20 +26,41 @@ const LIFO_RUN: u32 = 16;
 /// The least time between a busy M's system calls to the poller.
 const NETPOLL_INTERVAL: Nanos = 20_000;
 
-/// Gs that the global queue may run ahead of the ring.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Turns {
-    /// In a row, since the next G in the ring may block.
-    injected: u32,
-    /// Alternating with the ring, since a busy spawner can spill for ever.
-    spilled: u32,
+/// The queues from which a P's M polls. Each is first in, first out.
+#[derive(Clone, Copy)]
+enum Queue {
+    Injected,
+    Spilled,
+    Ring,
 }
 
-/// Few, so that a tree of tiny Gs is walked depth first and stays small.
-const TURNS_PER_CHECKUP: Turns = Turns { injected: 1, spilled: 1 };
+/// For each queue, the Gs that go ahead of the LIFO slot. The queues take these turns one about.
+#[derive(Default)]
+struct Turns {
+    left: [usize; 3],
+    last: usize,
+}
 
-/// Granted by time, so that where polls are slow the global queue gets half of them.
-const TURNS_PER_NUDGE: Turns = Turns { injected: 16, spilled: 256 };
+impl Turns {
+    fn grant(&mut self, queue: Queue, turns: usize) {
+        self.left[queue as usize] = self.left[queue as usize].max(turns);
+    }
+
+    #[inline]
+    fn are_none(&self) -> bool {
+        self.left == [0; 3]
+    }
+
+    fn take(&mut self) -> Option<Queue> {
+        self.last = (1..=3).map(|step| (self.last + step) % 3).find(|&next| self.left[next] > 0)?;
+        self.left[self.last] -= 1;
+        Some([Queue::Injected, Queue::Spilled, Queue::Ring][self.last])
+    }
+
+    fn forfeit(&mut self, queue: Queue) {
+        self.left[queue as usize] = 0;
+    }
+}
 
 pub(super) enum Work {
     Poll(Runnable),
@@ -55,8 +80,6 @@ pub(super) struct Search<'s> {
     /// The count of polls up to which `find_work` has nothing to add to `pop_local`.
     routine_until: u32,
     turns: Turns,
-    /// The last G came from a turn.
-    owes_ring: bool,
     lifo_run: u32,
     last_netpoll: Nanos,
 }
@@ -73,7 +96,6 @@ impl<'s> Search<'s> {
             next_checkup: 0,
             routine_until: 0,
             turns: Turns::default(),
-            owes_ring: false,
             lifo_run: 0,
             last_netpoll: 0,
         }
@@ -84,7 +106,11 @@ impl<'s> Search<'s> {
     pub(super) fn restart(&mut self, p: &OwnedP, is_spinning: bool) {
         self.is_spinning = is_spinning;
         self.routine_until = self.polls;
-        self.turns = if p.shared().queued() > 0 { TURNS_PER_NUDGE } else { Turns::default() };
+        self.turns = Turns::default();
+        if p.shared().queued() > 0 {
+            self.grant_turns(p);
+            self.turns.last = Queue::Ring as usize;
+        }
     }
 
     /// Called on giving up the P. Tells whether the M was spinning.
@@ -94,7 +120,7 @@ impl<'s> Search<'s> {
 
     #[inline]
     pub(super) fn took_from_slot(&self) -> bool {
-        self.lifo_run > 0 && !self.owes_ring
+        self.lifo_run > 0
     }
 
     /// `None` if the M should give up its P.
@@ -104,8 +130,7 @@ impl<'s> Search<'s> {
         if self.is_spinning || self.spin.is_waiting() {
             self.end_search(p, &work);
         }
-        let is_routine = self.turns == Turns::default() && !self.owes_ring;
-        self.routine_until = if is_routine { self.next_checkup } else { self.polls };
+        self.routine_until = if self.turns.are_none() { self.next_checkup } else { self.polls };
         Some(work)
     }
 
@@ -122,26 +147,29 @@ impl<'s> Search<'s> {
 
     fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         if p.take_nudge() {
-            self.checkup(p, TURNS_PER_NUDGE, woken)?;
+            self.checkup(p, woken)?;
+            self.even_out(p);
+            self.grant_turns(p);
         } else if self.polls == self.next_checkup {
-            self.checkup(p, TURNS_PER_CHECKUP, woken)?;
+            self.checkup(p, woken)?;
+            if p.shared().queued() <= HALF && self.take_injected(p) {
+                self.sched.notify();
+            }
         }
         if !woken.is_empty() {
             return Some(Work::Wake);
         }
-        if self.turns != Turns::default()
-            && let Some(g) = self.take_turn()
+        if !self.turns.are_none()
+            && let Some(g) = self.take_turn(p)
         {
-            self.owes_ring = true;
             return Some(Work::Poll(g));
         }
-        self.owes_ring = false;
         self.pop_local(p).map(Work::Poll).or_else(|| self.look_elsewhere(p, woken))
     }
 
     /// Serves what a ring that is never empty would starve. `None` if the P is to retire.
     #[cold]
-    fn checkup(&mut self, p: &mut OwnedP, granted: Turns, woken: &mut Vec<Waker>) -> Option<()> {
+    fn checkup(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<()> {
         let sched = self.sched;
         self.next_checkup = self.polls.wrapping_add(CHECKUP_INTERVAL);
         if sched.is_surplus(p.shared()) && woken.is_empty() {
@@ -154,13 +182,9 @@ impl<'s> Search<'s> {
             sched.end_grazing(p.shared());
         }
 
-        self.turns.spilled = self.turns.spilled.max(granted.spilled);
-        if !self.owes_ring {
-            self.turns.injected = self.turns.injected.max(granted.injected);
-        }
-        if granted == TURNS_PER_CHECKUP && p.shared().queued() <= HALF && self.take_injected(p) {
-            sched.notify();
-        }
+        // Few, so that a tree of tiny Gs is walked depth first and stays small.
+        self.turns.grant(Queue::Injected, 1);
+        self.turns.grant(Queue::Spilled, 1);
 
         // With an M in the poller, sockets and the other Ps' timers are seen to.
         let stands_in = !sched.idle.has_poller();
@@ -178,19 +202,52 @@ impl<'s> Search<'s> {
         Some(())
     }
 
-    #[cold]
-    fn take_turn(&mut self) -> Option<Runnable> {
-        let (global, turns) = (&self.sched.global, &mut self.turns);
-        let mut g = None;
-        if turns.injected > 0 {
-            g = global.pop_injected();
-            turns.injected = if g.is_some() { turns.injected - 1 } else { 0 };
+    /// Owes a turn to each G in the ring, and to this P's share of the global queue. That is at most
+    /// a ring's worth, which binds only where polls are tiny. With more, a tree of them is walked
+    /// breadth first, in twice the time and four times the memory.
+    fn grant_turns(&mut self, p: &OwnedP) {
+        let global = &self.sched.global;
+        let share = |queued: usize| queued.div_ceil(self.sched.procs()).min(CAPACITY);
+        self.turns.grant(Queue::Injected, share(global.injected_len()));
+        self.turns.grant(Queue::Spilled, share(global.spilled_len()));
+        self.turns.grant(Queue::Ring, p.shared().queued() + usize::from(p.shared().has_next()));
+    }
+
+    /// Takes half of what some ring has more than this one. A P that never runs dry never steals.
+    fn even_out(&mut self, p: &mut OwnedP) {
+        let sched = self.sched;
+        let other = &sched.ps[self.random.usize(..sched.ps.len())];
+        let excess = other.queued().saturating_sub(p.shared().queued() + 1) / 2;
+        for g in std::iter::from_fn(|| other.pop()).take(excess) {
+            p.push_back(g, &sched.global);
         }
-        if g.is_none() && turns.spilled > 0 && !self.owes_ring {
-            global.take_spilled(1, |mut spilled| g = spilled.next());
-            turns.spilled = if g.is_some() { turns.spilled - 1 } else { 0 };
+        if excess > 0 {
+            // While they were in transit no other M could see these Gs.
+            sched.notify();
         }
-        g
+    }
+
+    #[inline(never)]
+    fn take_turn(&mut self, p: &mut OwnedP) -> Option<Runnable> {
+        let global = &self.sched.global;
+        self.lifo_run = 0;
+        loop {
+            let queue = self.turns.take()?;
+            let g = match queue {
+                Queue::Injected => global.pop_injected(),
+                Queue::Spilled => global.pop_spilled(),
+                Queue::Ring => {
+                    if let Some(newest) = p.shared().take_next() {
+                        p.push_back(newest, global);
+                    }
+                    p.shared().pop()
+                }
+            };
+            if g.is_some() {
+                return g;
+            }
+            self.turns.forfeit(queue);
+        }
     }
 
     #[inline]

@@ -132,3 +132,43 @@ fn a_poll_that_ends_while_sysmon_is_held_up_in_a_tick_is_reported() {
     assert!(reports.try_recv().unwrap().has_ended);
     close(&sched);
 }
+
+#[test]
+fn at_a_nudge_a_p_with_work_of_its_own_takes_some_from_a_longer_ring() {
+    let (sched, [mut light, mut heavy]) = unstarted();
+    (0..100).for_each(|_| heavy.push_back(new_g(&sched), &sched.global));
+    let mut search = Search::new(&sched);
+    light.push_back(new_g(&sched), &sched.global);
+    // It picks the other ring every other time.
+    for _ in 0..64 {
+        light.shared().nudge();
+        let Some(Work::Poll(g)) = search.find_work(&mut light, &mut Vec::new()) else { panic!() };
+        light.push_back(g, &sched.global);
+    }
+    assert!(heavy.shared().queued().abs_diff(light.shared().queued()) <= 2);
+    close(&sched);
+}
+
+#[test]
+fn with_a_nudge_before_each_poll_no_queue_waits_for_another_to_empty() {
+    let (sched, [mut p, _other]) = unstarted();
+    let queues: [Vec<_>; 3] = [(); 3].map(|()| (0..50).map(|_| new_g(&sched)).collect());
+    let ids = queues.each_ref().map(|gs| gs.iter().map(|g| g.label().id).collect::<Vec<_>>());
+    let [injected, spilled, ring] = queues;
+    injected.into_iter().for_each(|g| sched.global.inject(g));
+    sched.global.spill(spilled.into_iter());
+    p.extend(ring.into_iter());
+    let mut search = Search::new(&sched);
+    let mut polled = Vec::new();
+    for _ in 0..150 {
+        // Each poll wakes another G.
+        p.push_next(new_g(&sched), &sched.global);
+        p.shared().nudge();
+        let Some(Work::Poll(g)) = search.find_work(&mut p, &mut Vec::new()) else { panic!() };
+        polled.push(g.label().id);
+    }
+    for queue in ids {
+        assert!(polled.iter().filter(|id| queue.contains(id)).eq(&queue));
+    }
+    close(&sched);
+}
