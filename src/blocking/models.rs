@@ -15,7 +15,7 @@ use crate::sched::{MultiThread, Sched};
 
 /// A pool whose only thread has just started.
 fn pool(keep_alive: Duration) -> (Arc<Pool>, thread::JoinHandle<()>) {
-    let pool = Pool::new(Sched::MultiThread(MultiThread::new(1, 0, keep_alive).unwrap()), 1);
+    let pool = Pool::new(Sched::MultiThread(MultiThread::new(1, Some(0), keep_alive).unwrap()), 1);
     pool.sched.arena.close();
     let mut state = pool.state.lock();
     (state.threads, state.is_one_on_its_way) = (1, true);

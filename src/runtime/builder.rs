@@ -32,7 +32,7 @@ pub struct Builder {
     start_paused: Option<bool>,
     seed: Option<u64>,
     max_blocking_threads: usize,
-    max_retaken_threads: usize,
+    max_retaken_threads: Option<usize>,
     keep_alive: Duration,
     threads: ThreadOptions,
     on_blocking: Option<BlockingCallback>,
@@ -48,7 +48,7 @@ impl Builder {
             start_paused: None,
             seed: None,
             max_blocking_threads: DEFAULT_THREAD_CAP,
-            max_retaken_threads: DEFAULT_THREAD_CAP,
+            max_retaken_threads: None,
             keep_alive: DEFAULT_KEEP_ALIVE,
             threads: ThreadOptions::default(),
             on_blocking: None,
@@ -99,8 +99,10 @@ impl Builder {
 
     /// The most threads, beyond one for each P, that stay with a task whose P was retaken. At the
     /// cap a stuck task keeps its P. The default is 512, and 0 turns retaking off.
+    ///
+    /// Unless this is set, a runtime with fewer Ps than CPUs lets only one of them compute.
     pub fn max_retaken_threads(&mut self, threads: usize) -> &mut Self {
-        self.max_retaken_threads = threads;
+        self.max_retaken_threads = Some(threads);
         self
     }
 

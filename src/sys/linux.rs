@@ -85,8 +85,8 @@ impl ThreadProbe {
     }
 
     /// Whether the thread waits in the kernel. One that only waits for a core does not, which is
-    /// why its CPU clock cannot answer this. Unknown counts as not asleep.
-    pub(crate) fn is_asleep(self) -> bool {
+    /// why its CPU clock cannot answer this. `None` without `/proc`, or with no descriptor to spare.
+    pub(crate) fn is_asleep(self) -> Option<bool> {
         // "tid (name) S ...": the name has at most 15 bytes, and may itself hold a ')'.
         let mut line = [0; 64];
         let mut path = Cursor::new([0; 48]);
@@ -97,7 +97,19 @@ impl ThreadProbe {
             .and_then(|mut stat| stat.read(&mut line));
         let line = &line[..read.unwrap_or(0)];
         let name_end = line.iter().rposition(|&byte| byte == b')');
-        matches!(name_end.and_then(|end| line.get(end + 2)), Some(b'S' | b'D'))
+        Some(matches!(line.get(name_end? + 2)?, b'S' | b'D'))
+    }
+
+    /// The CPU time that the thread has used.
+    #[allow(unsafe_code)]
+    pub(crate) fn cpu_time(self) -> Option<Duration> {
+        // The id that `pthread_getcpuclockid` gives, which a thread that has ended cannot be asked for.
+        const THREAD_SCHED_CLOCK: libc::clockid_t = 6;
+        let thread = libc::clockid_t::try_from(self.0).ok()?;
+        let mut time = libc::timespec::default();
+        // SAFETY: the call only writes to `time`, and fails for an id that names no clock.
+        let failed = unsafe { libc::clock_gettime(!thread << 3 | THREAD_SCHED_CLOCK, &mut time) };
+        (failed == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
     }
 }
 

@@ -51,8 +51,12 @@ impl ThreadProbe {
         0
     }
 
-    pub(crate) fn is_asleep(self) -> bool {
-        false
+    pub(crate) fn is_asleep(self) -> Option<bool> {
+        None
+    }
+
+    pub(crate) fn cpu_time(self) -> Option<Duration> {
+        None
     }
 }
 

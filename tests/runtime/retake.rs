@@ -26,7 +26,7 @@ fn other_tasks_run_while_more_tasks_sleep_than_there_are_ps() {
 
 #[test]
 fn other_tasks_run_while_every_p_computes() {
-    run(2, async || {
+    run_on(builder(2).max_retaken_threads(512).build().unwrap(), async || {
         let gate = Gate::default();
         let hogs = spawn_each(3, &gate, async |gate| gate.spin());
         gate.arrivals().wait_for(3);
@@ -89,15 +89,58 @@ fn sleeping_tasks_beyond_the_cap_queue() {
 #[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
 fn overload_does_not_multiply_threads() {
     isolated(|| {
+        builder(1).max_retaken_threads(512).build().unwrap().block_on(async {
+            // Each outlasts a slice, but no clock can give it the CPU time of a long computation.
+            try_join_all(spawn_each(200, &(), async |()| compute_for(ms(50)))).await.unwrap();
+            let metrics = gpm::runtime::Handle::current().metrics();
+            // One M, eight retaken, sysmon, and a few that were on their way to park.
+            assert!(metrics.retakes > 8 && metrics.threads <= 16, "{metrics}");
+        });
+    });
+}
+
+#[test]
+fn long_computations_beyond_the_low_cap_do_not_stall_the_rest() {
+    run_on(builder(1).max_retaken_threads(512).build().unwrap(), async || {
+        let gate = Gate::default();
+        let hogs = spawn_each(10, &gate, async |gate| gate.spin());
+        gate.arrivals().wait_for(10);
+        gpm::spawn(async {}).await.unwrap();
+        gate.open();
+        try_join_all(hogs).await.unwrap();
+    });
+}
+
+#[test]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
+fn with_fewer_ps_than_cpus_one_more_thread_computes() {
+    isolated(|| {
+        let spares_cpus = thread::available_parallelism().unwrap().get() > 1;
         runtime(1).block_on(async {
             let gate = Gate::default();
-            let hogs = spawn_each(50, &gate, async |gate| gate.spin());
-            gate.arrivals().wait_for(1 + 8);
-            // Time for many more slices.
-            thread::sleep(ms(300));
-            assert_eq!(gate.arrivals().get(), 1 + 8);
+            let hogs = spawn_each(4, &gate, async |gate| gate.spin());
+            gate.arrivals().wait_for(2);
+            // Time for many more slices, and for a long computation.
+            thread::sleep(ms(500));
+            assert_eq!(gate.arrivals().get(), if spares_cpus { 2 } else { 4 });
             gate.open();
             try_join_all(hogs).await.unwrap();
+        });
+    });
+}
+
+#[test]
+fn sleeping_tasks_are_retaken_with_no_descriptor_to_spare() {
+    isolated(|| {
+        run(2, async || {
+            let (soft, hard) = rlimit::Resource::NOFILE.get().unwrap();
+            rlimit::Resource::NOFILE.set(0, hard).unwrap();
+            let gate = Gate::default();
+            let sleepers = spawn_each(30, &gate, async |gate| gate.sleep());
+            gate.arrivals().wait_for(30);
+            gate.open();
+            try_join_all(sleepers).await.unwrap();
+            rlimit::Resource::NOFILE.set(soft, hard).unwrap();
         });
     });
 }

@@ -76,7 +76,7 @@ impl Deref for MultiThread {
 impl MultiThread {
     pub(crate) fn new(
         procs: usize,
-        max_retaken: usize,
+        max_retaken: Option<usize>,
         keep_alive: Duration,
     ) -> io::Result<Arc<Self>> {
         let most_ps = if MODEL { procs + 1 } else { MAX_PROCS };

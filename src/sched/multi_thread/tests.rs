@@ -17,7 +17,7 @@ use crate::sched::Sched;
 
 /// A scheduler with no threads, no spinners and no retaking.
 fn unstarted() -> (Arc<MultiThread>, [OwnedP; 2]) {
-    let sched = MultiThread::new(2, 0, Duration::MAX).unwrap();
+    let sched = MultiThread::new(2, Some(0), Duration::MAX).unwrap();
     let ps = sched.take_unstarted();
     ps.iter().for_each(|_| sched.summon(sched.idle.stop_spinning(|| false)));
     (sched, ps.try_into().ok().unwrap())
@@ -87,7 +87,7 @@ fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
     use super::idle::{Mail, Mailbox};
     use crate::sys::ThreadProbe;
 
-    let sched = MultiThread::new(1, 0, Duration::MAX).unwrap();
+    let sched = MultiThread::new(1, Some(0), Duration::MAX).unwrap();
     let mut ps = sched.take_unstarted();
     let mailbox = Arc::new(Mailbox::default());
     mailbox.put(Mail::Spin(ps.remove(0)));
@@ -103,7 +103,8 @@ fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
                 super::m::run(sched, mailbox);
             });
             let thread = thread.recv().unwrap();
-            while sched.ps[0].snapshot().thread.to_bits() != thread.to_bits() || !thread.is_asleep()
+            while sched.ps[0].snapshot().thread.to_bits() != thread.to_bits()
+                || thread.is_asleep() != Some(true)
             {
                 thread::yield_now();
             }
