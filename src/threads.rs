@@ -91,6 +91,8 @@ struct State {
     excused: usize,
     /// They are joined by the next thread that ends, or by the shutdown.
     ended: Vec<JoinHandle<()>>,
+    /// The shutdown waits no longer, so a thread that ends is detached.
+    is_abandoned: bool,
 }
 
 /// A thread's place among the running ones.
@@ -101,7 +103,9 @@ impl Drop for Membership {
         let Self(threads, key) = self;
         let mut state = threads.state.lock();
         let own = state.running.remove(*key);
-        state.ended.push(own);
+        if !state.is_abandoned {
+            state.ended.push(own);
+        }
         drop(state);
         threads.fewer.notify_all();
     }
@@ -214,6 +218,13 @@ impl Threads {
             state = self.fewer.wait(state, remaining).0;
         }
         true
+    }
+
+    /// Lets each thread free its stack as it ends, though another may never end.
+    pub(crate) fn abandon(&self) {
+        let mut state = self.state.lock();
+        state.is_abandoned = true;
+        state.ended.clear();
     }
 
     /// Joins the threads that have ended.

@@ -147,6 +147,7 @@ impl Drop for Runtime {
         self.handle
             .sched()
             .join(self.patience, |waited| report_stragglers(self.handle.sched(), waited));
+        self.handle.sched().threads.abandon();
         if trace::is_on() && !self.patience.is_zero() {
             trace::flush();
         }
