@@ -82,6 +82,7 @@ fn growing_starts_tasks_that_are_queued_behind_a_blocked_one() {
 fn shrinking_an_idle_runtime_limits_it_at_once() {
     run_on(runtime_without_retaking(6), async || {
         all_run_at_once(6).await;
+        wait_until("it is idle", || Handle::current().metrics().idle_procs == 6);
         Handle::current().set_procs(2).unwrap();
         let gate = Gate::default();
         let tasks = spawn_each(6, &gate, async |gate| gate.sleep());
