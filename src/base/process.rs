@@ -24,15 +24,3 @@ impl Process {
         self != Self::current()
     }
 }
-
-/// Has each later `fork` call `hook` in the child, where it may do only what is async-signal-safe.
-#[cfg(unix)]
-#[allow(unsafe_code)]
-pub(crate) fn in_child_of_fork(hook: extern "C" fn()) {
-    // SAFETY: the hook is a safe function that lives for good. The call fails only for lack of
-    // memory.
-    unsafe { libc::pthread_atfork(None, None, Some(hook)) };
-}
-
-#[cfg(not(unix))]
-pub(crate) fn in_child_of_fork(_hook: extern "C" fn()) {}

@@ -53,7 +53,7 @@ fn closed() -> io::Error {
     io::Error::new(io::ErrorKind::BrokenPipe, "the child's stdin is closed")
 }
 
-/// A single write is cancel-safe, except on Windows, where it is as for [`crate::io::stdout`].
+/// A single write is cancel-safe.
 impl AsyncWrite for ChildStdin {
     fn poll_write(
         self: Pin<&mut Self>,

@@ -13,7 +13,7 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use std::thread::{self, ThreadId};
 
 use super::{Handle, Runtime};
-use crate::base::process::{self, Process};
+use crate::base::process::Process;
 use crate::sys::PerProcess;
 
 thread_local! {
@@ -92,7 +92,7 @@ fn leave_at_fork() {
     // Relaxed: it guards no data. Threads that race here may each add the hook, which is harmless.
     static IS_HOOKED: AtomicBool = AtomicBool::new(false);
     if !IS_HOOKED.load(Relaxed) {
-        process::in_child_of_fork(leave);
+        crate::sys::in_child_of_fork(leave);
         IS_HOOKED.store(true, Relaxed);
     }
 }

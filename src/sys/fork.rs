@@ -55,14 +55,20 @@ impl<T: Default + Send + Sync> PerProcess<T> {
 
 /// Each static calls this for itself, since a `Once` could be left running by a fork. Counting a
 /// fork several times does no harm.
-#[cfg(unix)]
 fn count_forks() {
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Relaxed);
     }
-    // SAFETY: the hook is async-signal-safe. The call fails only for lack of memory.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    in_child_of_fork(in_child);
+}
+
+/// Has each later `fork` call `hook` in the child, where it may do only what is async-signal-safe.
+#[cfg(unix)]
+pub(crate) fn in_child_of_fork(hook: extern "C" fn()) {
+    // SAFETY: the hook is a safe function that lives for good. The call fails only for lack of
+    // memory.
+    unsafe { libc::pthread_atfork(None, None, Some(hook)) };
 }
 
 #[cfg(not(unix))]
-fn count_forks() {}
+pub(crate) fn in_child_of_fork(_hook: extern "C" fn()) {}

@@ -22,4 +22,4 @@ mod exit;
 mod fork;
 
 pub(crate) use exit::{at_exit, is_main_thread};
-pub(crate) use fork::PerProcess;
+pub(crate) use fork::{PerProcess, in_child_of_fork};
