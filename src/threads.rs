@@ -4,7 +4,7 @@ pub(crate) mod children;
 
 use std::cell::Cell;
 use std::io;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -12,13 +12,22 @@ use slab::Slab;
 
 use crate::base::catch_panic;
 use crate::base::sync::{Condvar, Mutex};
+use crate::sys::{self, SignalMask};
 
 pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
 
 /// Runs a thread's body with its runtime as the current one.
 pub(crate) type Enter = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
-type Setup = (ThreadOptions, Enter);
+struct Setup {
+    options: ThreadOptions,
+    enter: Enter,
+    /// That of the thread which built the runtime.
+    first_mask: SignalMask,
+    /// That of the first thread to have run the start hook. Later ones begin with it, or a pending
+    /// signal that the hook blocks would reach them before it did.
+    hooked_mask: OnceLock<SignalMask>,
+}
 
 thread_local! {
     /// The address of the `Threads` that started this thread.
@@ -113,7 +122,8 @@ impl Drop for Membership {
 
 impl Threads {
     pub(crate) fn open(&self, options: ThreadOptions, enter: Enter) {
-        let setup = Arc::new((options, enter));
+        let first_mask = SignalMask::current();
+        let setup = Arc::new(Setup { options, enter, first_mask, hooked_mask: OnceLock::new() });
         let mut state = self.state.lock();
         (state.lingering, state.setup) = (Arc::downgrade(&setup), Some(setup));
     }
@@ -151,18 +161,27 @@ impl Threads {
         let mut state = self.state.lock();
         let setup =
             self.setup(&state).ok_or_else(|| io::Error::other("the runtime has shut down"))?;
-        let options = Some(&setup.0).filter(|_| role.runs_tasks());
+        let options = Some(&setup.options).filter(|_| role.runs_tasks());
         let name = own_name.or_else(|| options?.name.clone());
         let mut builder = thread::Builder::new().name(name.unwrap_or_else(|| role.name().into()));
         if let Some(size) = options.and_then(|options| options.stack_size) {
             builder = builder.stack_size(size);
         }
 
+        // A job inherits from the program's thread that asked for it, as on Tokio. Which of the
+        // runtime's own threads starts another is chance, and must not matter.
+        let mask = role.runs_tasks().then(|| match role {
+            Role::Blocking if STARTED_BY.get() == 0 => SignalMask::current(),
+            _ => *setup.hooked_mask.get().unwrap_or(&setup.first_mask),
+        });
         let entry = state.running.vacant_entry();
         let (threads, key) = (Arc::clone(self), entry.key());
-        entry.insert(builder.spawn(move || {
+        entry.insert(sys::spawn_with_signals_blocked(builder, move || {
             STARTED_BY.set(Arc::as_ptr(&threads).addr());
             MEMBERSHIP.set(Some(Membership(Arc::clone(&threads), key)));
+            if let Some(mask) = mask {
+                mask.apply();
+            }
             run_with_hooks(&setup, role, body);
             catch_panic(|| drop(setup));
             threads.join_ended();
@@ -173,14 +192,19 @@ impl Threads {
     /// Asks the user's function, outside the lock. A panic or a NUL gives no name.
     fn next_name(&self) -> Option<String> {
         let setup = self.setup(&self.state.lock())?;
-        let name_fn = setup.0.name_fn.as_ref()?;
+        let name_fn = setup.options.name_fn.as_ref()?;
         let mut name = None;
         catch_panic(|| name = Some(name_fn()));
         name.filter(|name| !name.contains('\0'))
     }
 
     pub(crate) fn park_hooks(&self) -> ParkHooks {
-        self.state.lock().setup.as_ref().map(|setup| setup.0.parking.clone()).unwrap_or_default()
+        self.state
+            .lock()
+            .setup
+            .as_ref()
+            .map(|setup| setup.options.parking.clone())
+            .unwrap_or_default()
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -235,7 +259,8 @@ impl Threads {
     }
 }
 
-fn run_with_hooks((options, enter): &Setup, role: Role, body: impl FnOnce()) {
+fn run_with_hooks(setup: &Setup, role: Role, body: impl FnOnce()) {
+    let Setup { options, enter, hooked_mask, .. } = setup;
     let call = |hook: &Option<Hook>| {
         if let Some(hook) = hook.as_ref().filter(|_| role.runs_tasks()) {
             catch_panic(|| hook());
@@ -244,6 +269,9 @@ fn run_with_hooks((options, enter): &Setup, role: Role, body: impl FnOnce()) {
     let mut body = Some(body);
     enter(&mut || {
         call(&options.on_start);
+        if role.runs_tasks() {
+            hooked_mask.get_or_init(SignalMask::current);
+        }
         // User code's panics are caught closer to it. After one of the runtime's own, tasks would
         // silently never run.
         let body = std::panic::AssertUnwindSafe(body.take().expect("`enter` calls this once"));

@@ -130,7 +130,8 @@ impl QuitListener {
         let mut signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGQUIT])?;
         let handle = signals.handle();
         let thread = std::thread::Builder::new().name("gpm-sigquit".into());
-        Ok(Self(handle, Some(thread.spawn(move || signals.forever().for_each(|_| on_quit()))?)))
+        let listen = move || signals.forever().for_each(|_| on_quit());
+        Ok(Self(handle, Some(super::spawn_with_signals_blocked(thread, listen)?)))
     }
 }
 

@@ -17,9 +17,28 @@ pub(crate) use platform::{
 };
 
 #[allow(unsafe_code)]
+#[cfg_attr(target_os = "linux", path = "signal_mask/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "signal_mask/portable.rs")]
+mod signal_mask;
+
+#[allow(unsafe_code)]
 mod exit;
 #[allow(unsafe_code)]
 mod fork;
 
 pub(crate) use exit::{at_exit, is_main_thread};
 pub(crate) use fork::{PerProcess, in_child_of_fork};
+pub(crate) use signal_mask::SignalMask;
+
+/// Starts a thread that blocks signals from its first instruction. One of the runtime's own must
+/// not take a signal that the program blocks in all of its threads.
+pub(crate) fn spawn_with_signals_blocked(
+    builder: std::thread::Builder,
+    body: impl FnOnce() + Send + 'static,
+) -> std::io::Result<std::thread::JoinHandle<()>> {
+    let own = SignalMask::current();
+    SignalMask::all().apply();
+    let spawned = builder.spawn(body);
+    own.apply();
+    spawned
+}

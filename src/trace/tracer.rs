@@ -108,7 +108,8 @@ impl Tracer {
         }
         let file = output::create(path).map_err(|cause| cannot_write(path, &cause))?;
         let (stop, stopped) = mpsc::channel();
-        let thread = thread::Builder::new().name("gpm-trace".into()).spawn(move || {
+        let writer = thread::Builder::new().name("gpm-trace".into());
+        let thread = sys::spawn_with_signals_blocked(writer, move || {
             while stopped.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 flush();
             }

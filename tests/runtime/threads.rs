@@ -328,3 +328,56 @@ fn shutdown_cancels_tasks_even_if_the_os_refuses_threads() {
         assert!(block_on(task).unwrap_err().is_cancelled());
     });
 }
+
+fn change_mask(how: libc::c_int, signal: libc::c_int) {
+    // SAFETY: zeroes are an empty set, and the calls touch nothing else.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigaddset(&raw mut set, signal);
+        libc::pthread_sigmask(how, &raw const set, std::ptr::null_mut());
+    }
+}
+
+fn is_blocked_in(thread: impl AsRef<std::path::Path>, signal: libc::c_int) -> bool {
+    let status = std::fs::read_to_string(thread.as_ref().join("status")).unwrap();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:")).unwrap();
+    u64::from_str_radix(mask.trim(), 16).unwrap() >> (signal - 1) & 1 == 1
+}
+
+#[test]
+fn no_thread_takes_a_signal_that_the_start_hook_blocks() {
+    isolated(|| {
+        let threads =
+            || std::fs::read_dir("/proc/self/task").unwrap().map(|entry| entry.unwrap().path());
+        let earlier: Vec<_> = threads().collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let _tracer = gpm::inspect::Tracer::start(&file).unwrap();
+        let _rt = builder(2)
+            .on_thread_start(|| change_mask(libc::SIG_BLOCK, libc::SIGTERM))
+            .on_blocking(HOUR, |_| {})
+            .build()
+            .unwrap();
+        let own = || threads().filter(|thread| !earlier.contains(thread));
+        wait_until("all block it", || own().all(|thread| is_blocked_in(thread, libc::SIGTERM)));
+        assert!(own().count() >= 5 && !is_blocked_in("/proc/thread-self", libc::SIGTERM));
+    });
+}
+
+#[test]
+fn a_new_thread_has_neither_sysmons_signal_mask_nor_a_tasks() {
+    run(1, async || {
+        let is_blocked = || async { is_blocked_in("/proc/thread-self", libc::SIGUSR2) };
+        let gate = Gate::default();
+        let hands_off = gpm::spawn(with(&gate, async |gate| {
+            change_mask(libc::SIG_BLOCK, libc::SIGUSR2);
+            gpm::task::block_in_place(|| gate.sleep());
+        }));
+        gate.arrivals().wait_for(1);
+        assert!(!gpm::spawn(is_blocked()).await.unwrap());
+        let is_retaken = gpm::spawn(with(&gate, async |gate| gate.sleep()));
+        gate.arrivals().wait_for(2);
+        assert!(!gpm::spawn(is_blocked()).await.unwrap());
+        gate.open();
+        futures::try_join!(hands_off, is_retaken).unwrap();
+    });
+}

@@ -23,7 +23,10 @@ pub(super) struct Standby {
 impl Standby {
     fn start(&mut self) -> io::Result<()> {
         if !self.is_running {
-            thread::Builder::new().name("gpm-standby".into()).spawn(run)?;
+            crate::sys::spawn_with_signals_blocked(
+                thread::Builder::new().name("gpm-standby".into()),
+                run,
+            )?;
             self.is_running = true;
         }
         Ok(())
