@@ -34,7 +34,7 @@ enum Queue {
     Ring,
 }
 
-/// For each queue, the Gs that go ahead of the LIFO slot. The queues take these turns one about.
+/// For each queue, the Gs that go ahead of the LIFO slot. The queues are served in rotation.
 #[derive(Default)]
 struct Turns {
     left: [usize; 3],
