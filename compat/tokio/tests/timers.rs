@@ -158,3 +158,20 @@ async fn a_paused_clock_does_not_jump_to_an_endless_timeout() {
     thread::spawn(move || (thread::sleep(ms(50)), sender.send(7)));
     assert_eq!(timeout(Duration::MAX, receiver).await, Ok(Ok(7)));
 }
+
+#[test]
+fn a_sleep_does_not_beat_a_reply_that_came_while_the_only_thread_was_busy() {
+    Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let socket = tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
+        let mut deadline = pin!(sleep(ms(200)));
+        assert!(!is_ready(deadline.as_mut()));
+        let peer = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        peer.send_to(b"!", socket.local_addr().unwrap()).unwrap();
+        thread::sleep(ms(250));
+        select! {
+            biased;
+            ready = socket.readable() => ready.unwrap(),
+            () = deadline => panic!("it timed out"),
+        }
+    });
+}
