@@ -12,6 +12,7 @@ use super::MultiThread;
 use super::p::OwnedP;
 use super::runq::{CAPACITY, HALF};
 use super::spin::{SPIN_GAP, Spin, TINY_PAUSE, pause_until};
+use super::turns::{Queue, Turns};
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::g::Runnable;
 use crate::trace::{self, What};
@@ -25,42 +26,6 @@ const LIFO_RUN: u32 = 16;
 
 /// The least time between a busy M's system calls to the poller.
 const NETPOLL_INTERVAL: Nanos = 20_000;
-
-/// The queues from which a P's M polls. Each is first in, first out.
-#[derive(Clone, Copy)]
-enum Queue {
-    Injected,
-    Spilled,
-    Ring,
-}
-
-/// For each queue, the Gs that go ahead of the LIFO slot. The queues are served in rotation.
-#[derive(Default)]
-struct Turns {
-    left: [usize; 3],
-    last: usize,
-}
-
-impl Turns {
-    fn grant(&mut self, queue: Queue, turns: usize) {
-        self.left[queue as usize] = self.left[queue as usize].max(turns);
-    }
-
-    #[inline]
-    fn are_none(&self) -> bool {
-        self.left == [0; 3]
-    }
-
-    fn take(&mut self) -> Option<Queue> {
-        self.last = (1..=3).map(|step| (self.last + step) % 3).find(|&next| self.left[next] > 0)?;
-        self.left[self.last] -= 1;
-        Some([Queue::Injected, Queue::Spilled, Queue::Ring][self.last])
-    }
-
-    fn forfeit(&mut self, queue: Queue) {
-        self.left[queue as usize] = 0;
-    }
-}
 
 pub(super) enum Work {
     Poll(Runnable),
@@ -108,8 +73,8 @@ impl<'s> Search<'s> {
         self.routine_until = self.polls;
         self.turns = Turns::default();
         if p.shared().queued() > 0 {
+            self.turns = Turns::starting_at(clock::now());
             self.grant_turns(p);
-            self.turns.last = Queue::Ring as usize;
         }
     }
 
@@ -149,6 +114,7 @@ impl<'s> Search<'s> {
         if p.take_nudge() {
             self.checkup(p, woken)?;
             self.even_out(p);
+            self.turns.note_time(clock::now());
             self.grant_turns(p);
         } else if self.polls == self.next_checkup {
             self.checkup(p, woken)?;
@@ -202,14 +168,13 @@ impl<'s> Search<'s> {
         Some(())
     }
 
-    /// Owes a turn to each G in the ring, and to this P's share of the global queue. That is at most
-    /// a ring's worth, which binds only where polls are tiny. With more, a tree of them is walked
-    /// breadth first, in twice the time and four times the memory.
+    /// Owes a turn to each G that is queued now, up to a ring's worth in each queue. That bound binds
+    /// only where polls are tiny. Without it a tree of them is walked breadth first, in twice the
+    /// time and four times the memory.
     fn grant_turns(&mut self, p: &OwnedP) {
         let global = &self.sched.global;
-        let share = |queued: usize| queued.div_ceil(self.sched.procs()).min(CAPACITY);
-        self.turns.grant(Queue::Injected, share(global.injected_len()));
-        self.turns.grant(Queue::Spilled, share(global.spilled_len()));
+        self.turns.grant(Queue::Injected, global.injected_len().min(CAPACITY));
+        self.turns.grant(Queue::Spilled, global.spilled_len().min(CAPACITY));
         self.turns.grant(Queue::Ring, p.shared().queued() + usize::from(p.shared().has_next()));
     }
 

@@ -14,6 +14,7 @@ mod p;
 mod runq;
 mod spin;
 mod sysmon;
+mod turns;
 
 #[cfg(all(test, gpm_loom))]
 mod models;

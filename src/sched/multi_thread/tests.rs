@@ -151,9 +151,9 @@ fn at_a_nudge_a_p_with_work_of_its_own_takes_some_from_a_longer_ring() {
 }
 
 #[test]
-fn with_a_nudge_before_each_poll_no_queue_waits_for_another_to_empty() {
+fn with_slow_polls_no_queue_waits_for_another_to_empty() {
     let (sched, [mut p, _other]) = unstarted();
-    let queues: [Vec<_>; 3] = [(); 3].map(|()| (0..50).map(|_| new_g(&sched)).collect());
+    let queues: [Vec<_>; 3] = [(); 3].map(|()| (0..20).map(|_| new_g(&sched)).collect());
     let ids = queues.each_ref().map(|gs| gs.iter().map(|g| g.label().id).collect::<Vec<_>>());
     let [injected, spilled, ring] = queues;
     injected.into_iter().for_each(|g| sched.global.inject(g));
@@ -161,15 +161,32 @@ fn with_a_nudge_before_each_poll_no_queue_waits_for_another_to_empty() {
     p.extend(ring.into_iter());
     let mut search = Search::new(&sched);
     let mut polled = Vec::new();
-    for _ in 0..150 {
-        // Each poll wakes another G.
+    for _ in 0..30 {
+        // Each poll takes a slice, and wakes another G.
+        thread::sleep(Duration::from_nanos(super::turns::SLICE));
         p.push_next(new_g(&sched), &sched.global);
         p.shared().nudge();
         let Some(Work::Poll(g)) = search.find_work(&mut p, &mut Vec::new()) else { panic!() };
         polled.push(g.label().id);
     }
     for queue in ids {
-        assert!(polled.iter().filter(|id| queue.contains(id)).eq(&queue));
+        assert!(polled.iter().filter(|id| queue.contains(id)).eq(&queue[..10]));
+    }
+    close(&sched);
+}
+
+#[test]
+fn quick_gs_from_outside_all_go_before_the_ring_of_a_p_that_was_taken_from_a_blocked_m() {
+    let (sched, [mut p, _other]) = unstarted();
+    let injected: Vec<_> = (0..20).map(|_| new_g(&sched)).collect();
+    let ids: Vec<_> = injected.iter().map(|g| g.label().id).collect();
+    injected.into_iter().for_each(|g| sched.global.inject(g));
+    p.push_back(new_g(&sched), &sched.global);
+    let mut search = Search::new(&sched);
+    search.restart(&p, false);
+    for id in &ids {
+        let Some(Work::Poll(g)) = search.find_work(&mut p, &mut Vec::new()) else { panic!() };
+        assert_eq!(g.label().id, *id);
     }
     close(&sched);
 }
