@@ -117,8 +117,10 @@ impl<'s> Search<'s> {
             self.turns.note_time(clock::now());
             self.grant_turns(p);
         } else if self.polls == self.next_checkup {
+            // Gs that are owed a turn would lose it at the back of the ring.
+            let takes_batch = self.turns.are_none() && p.shared().queued() <= HALF;
             self.checkup(p, woken)?;
-            if p.shared().queued() <= HALF && self.take_injected(p) {
+            if takes_batch && self.take_injected(p) {
                 self.sched.notify();
             }
         }
