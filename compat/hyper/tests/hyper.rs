@@ -165,6 +165,9 @@ fn http2_keep_alive_gives_up_on_a_silent_peer() {
         let (near, _silent) = tcp_pair().await;
         let mut client = client::conn::http2::Builder::new(GpmExecutor::new());
         client.timer(GpmTimer::new()).keep_alive_interval(BRIEF).keep_alive_timeout(BRIEF);
+        // hyper wakes its connection task before it counts the request. If that task looks in
+        // between, it finds the connection idle and sets no timer.
+        client.keep_alive_while_idle(true);
         let (mut sender, connection) = client.handshake(GpmIo::new(near)).await.unwrap();
         gpm::spawn(connection);
         assert!(sender.send_request(post(Bytes::new())).await.unwrap_err().is_timeout());
