@@ -1,6 +1,7 @@
 //! Small tools that every layer uses and that know nothing of tasks.
 
 mod append_only;
+mod bit_set;
 pub(crate) mod clock;
 #[cfg(all(test, gpm_loom))]
 pub(crate) mod models;
@@ -15,6 +16,7 @@ pub(crate) mod sync;
 use std::panic::{self, AssertUnwindSafe};
 
 pub(crate) use append_only::AppendOnly;
+pub(crate) use bit_set::BitSet;
 pub(crate) use paged_slab::PagedSlab;
 pub(crate) use refusal::{is_refusal, refused};
 
