@@ -28,6 +28,10 @@ impl<T> AppendOnly<T> {
         self.len.load(Acquire)
     }
 
+    pub(crate) fn get(&self, index: usize) -> Option<&T> {
+        self.places.get(index)?.get()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.iter_from(0)
     }

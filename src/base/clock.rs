@@ -15,6 +15,32 @@ pub(crate) fn now() -> Nanos {
     at(Instant::now())
 }
 
+/// Where the scheduling policy gets the time, so that a test can run it in a time of its own.
+pub(crate) trait Clock {
+    fn now(&self) -> Nanos;
+
+    /// Busy-waits without touching shared memory, and gives the time.
+    fn pause_until(&self, deadline: Nanos) -> Nanos;
+}
+
+pub(crate) struct RealClock;
+
+impl Clock for RealClock {
+    fn now(&self) -> Nanos {
+        now()
+    }
+
+    fn pause_until(&self, deadline: Nanos) -> Nanos {
+        loop {
+            let now = now();
+            if now >= deadline {
+                return now;
+            }
+            (0..4).for_each(|_| std::hint::spin_loop());
+        }
+    }
+}
+
 pub(crate) fn instant(time: Nanos) -> Instant {
     *EPOCH + Duration::from_nanos(time)
 }

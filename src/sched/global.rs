@@ -1,9 +1,12 @@
-//! The global run queue, in two parts.
+//! The global run queue, in three parts. Each is first in, first out.
 //!
-//! Threads without a P push Gs one at a time, and must never wait for a lock: those go to an
-//! `Injector`. A full ring spills 128 at once: those go to a locked deque, where a batch costs one
-//! lock, allocates nothing, and can still be taken apart one G at a time. Kept apart, a wake from
-//! outside never queues behind a million spilled Gs.
+//! | Part | Holds | Is |
+//! |---|---|---|
+//! | Injected | Gs from threads without a P, which must never wait for a lock | An `Injector` |
+//! | Spilled | Halves of full rings | A locked deque, where a batch costs one lock |
+//! | Late | Gs that have waited too long in a ring or among the spilled | The same |
+//!
+//! Kept apart, a wake from outside never queues behind a million spilled Gs.
 
 use std::collections::vec_deque::{Drain, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,109 +17,141 @@ use crossbeam_utils::CachePadded;
 use crate::base::sync::{AtomicUsize, Injector, Mutex};
 use crate::g::Runnable;
 
-/// The deque keeps this many places however few are used.
+/// A deque keeps this many places however few are used.
 const KEPT_CAPACITY: usize = 16 * 1024;
-
-/// Half of one of the `Injector`'s blocks.
-const SHALLOW: usize = 32;
 
 #[derive(Default)]
 pub(super) struct GlobalQueue {
-    injected: Injector<Runnable>,
-    spilled: CachePadded<Spilled>,
-}
-
-#[derive(Default)]
-struct Spilled {
-    /// The queue's length, readable without the lock.
-    len: AtomicUsize,
-    queue: Mutex<VecDeque<Runnable>>,
+    pub(super) injected: Injected,
+    pub(super) spilled: CachePadded<Batches>,
+    pub(super) late: CachePadded<Batches>,
 }
 
 impl GlobalQueue {
     pub(super) fn is_empty(&self) -> bool {
-        self.spilled_len() == 0 && self.injected.is_empty()
+        self.spilled.len() + self.late.len() == 0 && self.injected.is_empty()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.spilled_len() + self.injected_len()
+        self.spilled.len() + self.late.len() + self.injected.len()
     }
 
-    pub(super) fn injected_len(&self) -> usize {
-        self.injected.len()
+    #[cold]
+    pub(super) fn clear(&self) {
+        while self.injected.pop().is_some() {}
+        self.spilled.take(usize::MAX, |gs| drop(gs));
+        self.late.take(usize::MAX, |gs| drop(gs));
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Injected {
+    queue: Injector<Runnable>,
+    /// How many have left. It is std's even under loom, since no protocol rests on it.
+    taken: CachePadded<std::sync::atomic::AtomicU64>,
+}
+
+impl Injected {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
     }
 
-    /// Whether a taker would be at the heels of whoever fills the queue.
-    pub(super) fn is_shallow(&self) -> bool {
-        self.spilled_len() == 0 && self.injected.len() < SHALLOW
+    pub(super) fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub(super) fn taken(&self) -> u64 {
+        self.taken.load(Relaxed)
     }
 
     #[inline]
-    pub(super) fn spilled_len(&self) -> usize {
-        self.spilled.len.load(Relaxed)
+    pub(super) fn push(&self, g: Runnable) {
+        self.queue.push(g);
     }
 
-    #[inline]
-    pub(super) fn inject(&self, g: Runnable) {
-        self.injected.push(g);
-    }
-
-    pub(super) fn pop_injected(&self) -> Option<Runnable> {
+    pub(super) fn pop(&self) -> Option<Runnable> {
         // The check spares the fence that a failed steal makes.
-        while !self.injected.is_empty() {
-            if let Steal::Success(g) = self.injected.steal() {
+        while !self.is_empty() {
+            if let Steal::Success(g) = self.queue.steal() {
+                self.taken.fetch_add(1, Relaxed);
                 return Some(g);
             }
         }
         None
     }
 
-    /// Gives up to `limit` injected Gs to `take`, oldest first. A batch can only be moved to one of
+    /// Gives up to `limit` Gs to `take`, oldest first. A batch can only be moved to one of
     /// crossbeam's own deques, so it passes through `staging`.
-    pub(super) fn take_injected(
+    pub(super) fn take(
         &self,
         limit: usize,
         staging: &Worker<Runnable>,
         take: impl FnMut(Runnable),
     ) {
-        if !self.injected.is_empty() {
-            while self.injected.steal_batch_with_limit(staging, limit).is_retry() {}
-            std::iter::from_fn(|| staging.pop()).for_each(take);
-        }
+        while self.queue.steal_batch_with_limit(staging, limit).is_retry() {}
+        self.taken.fetch_add(staging.len() as u64, Relaxed);
+        std::iter::from_fn(|| staging.pop()).for_each(take);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Batches {
+    /// The deque's length, readable without the lock.
+    len: AtomicUsize,
+    deque: Mutex<Deque>,
+}
+
+#[derive(Default)]
+struct Deque {
+    gs: VecDeque<Runnable>,
+    /// So many at the front were there at the last `take_lingering`.
+    lingering: usize,
+}
+
+impl Batches {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len.load(Relaxed)
     }
 
-    pub(super) fn spill(&self, gs: impl Iterator<Item = Runnable>) {
-        let mut queue = self.spilled.queue.lock();
-        queue.extend(gs);
-        self.spilled.len.store(queue.len(), Relaxed);
+    pub(super) fn extend(&self, gs: impl IntoIterator<Item = Runnable>) {
+        let mut deque = self.deque.lock();
+        deque.gs.extend(gs);
+        self.len.store(deque.gs.len(), Relaxed);
     }
 
-    pub(super) fn pop_spilled(&self) -> Option<Runnable> {
+    pub(super) fn pop(&self) -> Option<Runnable> {
         let mut g = None;
-        self.take_spilled(1, |mut spilled| g = spilled.next());
+        self.take(1, |mut gs| g = gs.next());
         g
     }
 
-    /// Gives up to `limit` spilled Gs to `take`, oldest first, under the lock. Tells whether there
-    /// were any.
-    pub(super) fn take_spilled(&self, limit: usize, take: impl FnOnce(Drain<Runnable>)) -> bool {
-        if self.spilled_len() == 0 {
-            return false;
+    /// Gives up to `limit` Gs to `take`, oldest first, under the lock.
+    pub(super) fn take(&self, limit: usize, take: impl FnOnce(Drain<Runnable>)) {
+        if self.len() > 0 {
+            self.drain(&mut self.deque.lock(), limit, take);
         }
-        let mut queue = self.spilled.queue.lock();
-        let count = limit.min(queue.len());
-        take(queue.drain(..count));
-        self.spilled.len.store(queue.len(), Relaxed);
-        if queue.capacity() > KEPT_CAPACITY.max(8 * queue.len()) {
-            let smaller = queue.capacity() / 4;
-            queue.shrink_to(smaller);
-        }
-        count > 0
     }
 
-    #[cold]
-    pub(super) fn clear(&self) {
-        while self.pop_injected().is_some() {}
-        self.take_spilled(usize::MAX, |gs| drop(gs));
+    /// As `take`, for those that were here at the last call too.
+    pub(super) fn take_lingering(&self, take: impl FnOnce(Drain<Runnable>)) {
+        if self.len() > 0 {
+            let mut deque = self.deque.lock();
+            let lingering = deque.lingering;
+            self.drain(&mut deque, lingering, take);
+            deque.lingering = deque.gs.len();
+        }
+    }
+
+    fn drain(&self, deque: &mut Deque, limit: usize, take: impl FnOnce(Drain<Runnable>)) {
+        let Deque { gs, lingering } = deque;
+        let count = limit.min(gs.len());
+        take(gs.drain(..count));
+        *lingering = lingering.saturating_sub(count);
+        self.len.store(gs.len(), Relaxed);
+        if gs.capacity() > KEPT_CAPACITY.max(8 * gs.len()) {
+            gs.shrink_to(KEPT_CAPACITY.max(2 * gs.len()));
+        }
     }
 }

@@ -156,7 +156,7 @@ impl Core<'_> {
 
     /// Moves the Gs that yielded and some from outside to the queue, and gives its length.
     fn gather(&self) -> usize {
-        let injected = std::iter::from_fn(|| self.sched.global.pop_injected());
+        let injected = std::iter::from_fn(|| self.sched.global.injected.pop());
         self.driven(|Driven { queue, yielded, .. }| {
             queue.extend(yielded.drain(..));
             queue.extend(injected.take(BATCH));

@@ -107,7 +107,7 @@ impl CurrentThread {
     }
 
     pub(super) fn inject(&self, g: Runnable) {
-        self.global.inject(g);
+        self.global.injected.push(g);
         self.rouse();
     }
 

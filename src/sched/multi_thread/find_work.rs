@@ -2,7 +2,8 @@
 //!
 //! What is newest and nearest is fastest: the LIFO slot, then the ring. That order alone would starve
 //! the rest, and a count of polls cannot say when it has, since a poll may take any time. So sysmon
-//! nudges each busy P every millisecond, and Gs that are queued by then are owed a *turn*.
+//! lines up the Gs that have waited a millisecond or two (`sysmon/aging.rs`), and while there are
+//! any they get half of each M's time (`turns.rs`).
 
 use std::task::Waker;
 
@@ -10,11 +11,11 @@ use crossbeam_deque::Worker;
 
 use super::MultiThread;
 use super::p::OwnedP;
-use super::runq::{CAPACITY, HALF};
-use super::spin::{SPIN_GAP, Spin, TINY_PAUSE, pause_until};
-use super::turns::{Queue, Turns};
-use crate::base::clock::{self, NEVER, Nanos};
-use crate::g::Runnable;
+use super::runq::HALF;
+use super::spin::{SPIN_GAP, Spin, TINY_PAUSE};
+use super::turns::{Turn, Turns};
+use crate::base::clock::{Clock, NEVER, Nanos};
+use crate::g::{Next, Runnable};
 use crate::trace::{self, What};
 
 /// Polls between looks at the timers, the poller and the global queue. A prime, as in Go, so that
@@ -34,8 +35,9 @@ pub(super) enum Work {
     Wake,
 }
 
-pub(super) struct Search<'s> {
+pub(super) struct Search<'s, C> {
     sched: &'s MultiThread,
+    clock: C,
     random: fastrand::Rng,
     staging: Worker<Runnable>,
     spin: Spin,
@@ -44,15 +46,19 @@ pub(super) struct Search<'s> {
     next_checkup: u32,
     /// The count of polls up to which `find_work` has nothing to add to `pop_local`.
     routine_until: u32,
-    turns: Turns,
+    /// A checkup has come, and the global queue has not been served since.
+    owes_global: bool,
+    /// While Gs are late.
+    turns: Option<Turns>,
     lifo_run: u32,
     last_netpoll: Nanos,
 }
 
-impl<'s> Search<'s> {
-    pub(super) fn new(sched: &'s MultiThread) -> Self {
+impl<'s, C: Clock> Search<'s, C> {
+    pub(super) fn new(sched: &'s MultiThread, clock: C) -> Self {
         Self {
             sched,
+            clock,
             random: fastrand::Rng::new(),
             staging: Worker::new_fifo(),
             spin: Spin::new(),
@@ -60,32 +66,23 @@ impl<'s> Search<'s> {
             polls: 0,
             next_checkup: 0,
             routine_until: 0,
-            turns: Turns::default(),
+            owes_global: false,
+            turns: None,
             lifo_run: 0,
             last_netpoll: 0,
         }
     }
 
-    /// Called with a new P. One that comes with Gs was taken from a blocked M, and they may block
-    /// too, so the global queue goes first.
-    pub(super) fn restart(&mut self, p: &OwnedP, is_spinning: bool) {
+    /// Called with a new P.
+    pub(super) fn restart(&mut self, is_spinning: bool) {
         self.is_spinning = is_spinning;
         self.routine_until = self.polls;
-        self.turns = Turns::default();
-        if p.shared().queued() > 0 {
-            self.turns = Turns::starting_at(clock::now());
-            self.grant_turns(p);
-        }
+        self.turns = None;
     }
 
     /// Called on giving up the P. Tells whether the M was spinning.
     pub(super) fn abandon(&mut self) -> bool {
         std::mem::take(&mut self.is_spinning)
-    }
-
-    #[inline]
-    pub(super) fn took_from_slot(&self) -> bool {
-        self.lifo_run > 0
     }
 
     /// `None` if the M should give up its P.
@@ -95,7 +92,8 @@ impl<'s> Search<'s> {
         if self.is_spinning || self.spin.is_waiting() {
             self.end_search(p, &work);
         }
-        self.routine_until = if self.turns.are_none() { self.next_checkup } else { self.polls };
+        let is_routine = self.turns.is_none() && !self.owes_global;
+        self.routine_until = if is_routine { self.next_checkup } else { self.polls };
         Some(work)
     }
 
@@ -110,29 +108,57 @@ impl<'s> Search<'s> {
         Some(g)
     }
 
-    fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
-        if p.take_nudge() {
-            self.checkup(p, woken)?;
-            self.even_out(p);
-            self.turns.note_time(clock::now());
-            self.grant_turns(p);
-        } else if self.polls == self.next_checkup {
-            // Gs that are owed a turn would lose it at the back of the ring.
-            let takes_batch = self.turns.are_none() && p.shared().queued() <= HALF;
-            self.checkup(p, woken)?;
-            if takes_batch && self.take_injected(p) {
-                self.sched.notify();
+    /// Queues what a poll has left. `p` is `None` if it was lost meanwhile.
+    #[inline(always)]
+    pub(super) fn queue_next(&mut self, p: Option<&mut OwnedP>, next: Next) {
+        match (next, p) {
+            (Next::Nothing, _) => {}
+            // A G that was awaited straight after its spawn is like a call, and this is its return.
+            // Any other joiner goes to the back: it may await the whole ring, one G after another,
+            // and would be polled once for each.
+            (Next::Joiner(g), Some(p)) if self.lifo_run > 0 && !p.shared().has_next() => {
+                p.push_next(g, &self.sched.global);
             }
+            (Next::Joiner(g), Some(p)) => self.requeue(p, g),
+            (Next::Itself(g), Some(p)) => {
+                self.requeue(p, g);
+                if self.turns.is_some() {
+                    p.start_successors();
+                }
+            }
+            (Next::Itself(g) | Next::Joiner(g), None) => self.sched.push_late(g),
+        }
+    }
+
+    #[inline]
+    fn requeue(&self, p: &mut OwnedP, g: Runnable) {
+        p.push_back(g, &self.sched.global);
+        // This M takes a G from the ring next, so the ring is no longer than it was: unless the
+        // slot goes first.
+        if p.shared().has_next() {
+            self.sched.notify();
+        }
+    }
+
+    /// Called when the wakers of `Work::Wake` have been woken.
+    pub(super) fn end_wakes(&mut self, p: &mut OwnedP) {
+        if self.turns.is_some() {
+            p.clear_slot(&self.sched.global);
+            p.start_successors();
+        }
+    }
+
+    fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
+        if p.take_nudge() || self.polls == self.next_checkup {
+            self.checkup(p, woken)?;
         }
         if !woken.is_empty() {
             return Some(Work::Wake);
         }
-        if !self.turns.are_none()
-            && let Some(g) = self.take_turn(p)
-        {
-            return Some(Work::Poll(g));
-        }
-        self.pop_local(p).map(Work::Poll).or_else(|| self.look_elsewhere(p, woken))
+        self.take_turn(p)
+            .or_else(|| self.pop_local(p))
+            .map(Work::Poll)
+            .or_else(|| self.look_elsewhere(p, woken))
     }
 
     /// Serves what a ring that is never empty would starve. `None` if the P is to retire.
@@ -142,17 +168,18 @@ impl<'s> Search<'s> {
         self.next_checkup = self.polls.wrapping_add(CHECKUP_INTERVAL);
         if sched.is_surplus(p.shared()) && woken.is_empty() {
             sched.end_grazing(p.shared());
-            sched.evacuate(p.shared());
+            sched.evacuate(p);
             return None;
         }
-        self.spin.review_batch(self.polls);
+        self.spin.review_batch(|| self.clock.now(), self.polls);
         if !self.spin.may_graze() {
             sched.end_grazing(p.shared());
         }
 
-        // Few, so that a tree of tiny Gs is walked depth first and stays small.
-        self.turns.grant(Queue::Injected, 1);
-        self.turns.grant(Queue::Spilled, 1);
+        self.owes_global = true;
+        if self.turns.is_none() && sched.has_late_gs() {
+            self.start_turns(p);
+        }
 
         // With an M in the poller, sockets and the other Ps' timers are seen to.
         let stands_in = !sched.idle.has_poller();
@@ -160,7 +187,7 @@ impl<'s> Search<'s> {
         let other = if stands_in { &sched.ps[self.random.usize(..sched.ps.len())] } else { own };
         let polls_sockets = stands_in && sched.driver.has_sockets();
         if polls_sockets || own.timers.earliest().min(other.timers.earliest()) != NEVER {
-            let now = clock::now();
+            let now = self.clock.now();
             own.timers.fire(now, woken);
             other.timers.fire(now, woken);
             if polls_sockets && now - self.last_netpoll >= NETPOLL_INTERVAL {
@@ -170,51 +197,56 @@ impl<'s> Search<'s> {
         Some(())
     }
 
-    /// Owes a turn to each G that is queued now, up to a ring's worth in each queue. That bound binds
-    /// only where polls are tiny. Without it a tree of them is walked breadth first, in twice the
-    /// time and four times the memory.
-    fn grant_turns(&mut self, p: &OwnedP) {
-        let global = &self.sched.global;
-        self.turns.grant(Queue::Injected, global.injected_len().min(CAPACITY));
-        self.turns.grant(Queue::Spilled, global.spilled_len().min(CAPACITY));
-        self.turns.grant(Queue::Ring, p.shared().queued() + usize::from(p.shared().has_next()));
+    fn start_turns(&mut self, p: &mut OwnedP) {
+        // Where Gs block, each M lasts one turn. So neither side may always have the first.
+        self.turns = Some(Turns::new(self.clock.now(), self.random.bool()));
+        p.start_successors();
     }
 
-    /// Takes half of what some ring has more than this one. A P that never runs dry never steals.
-    fn even_out(&mut self, p: &mut OwnedP) {
-        let sched = self.sched;
-        let other = &sched.ps[self.random.usize(..sched.ps.len())];
-        let excess = other.queued().saturating_sub(p.shared().queued() + 1) / 2;
-        for g in std::iter::from_fn(|| other.pop()).take(excess) {
-            p.push_back(g, &sched.global);
-        }
-        if excess > 0 {
-            // While they were in transit no other M could see these Gs.
-            sched.notify();
+    /// Gives the G whose turn it is, unless the P's own may simply go first.
+    #[inline]
+    fn take_turn(&mut self, p: &mut OwnedP) -> Option<Runnable> {
+        let owes_global = std::mem::take(&mut self.owes_global);
+        match &self.turns {
+            None if owes_global => self.sched.global.injected.pop().inspect(|_| self.pass_slot(p)),
+            None => None,
+            Some(turns) if turns.current == Turn::Successors && !owes_global => {
+                self.pop_successor(p).or_else(|| self.take_next_turn(p))
+            }
+            Some(_) => self.take_next_turn(p),
         }
     }
 
     #[inline(never)]
-    fn take_turn(&mut self, p: &mut OwnedP) -> Option<Runnable> {
+    fn take_next_turn(&mut self, p: &mut OwnedP) -> Option<Runnable> {
+        let mut turns = self.turns.take()?;
         let global = &self.sched.global;
-        self.lifo_run = 0;
-        loop {
-            let queue = self.turns.take()?;
-            let g = match queue {
-                Queue::Injected => global.pop_injected(),
-                Queue::Spilled => global.pop_spilled(),
-                Queue::Ring => {
-                    if let Some(newest) = p.shared().take_next() {
-                        p.push_back(newest, global);
-                    }
-                    p.shared().pop()
-                }
-            };
-            if g.is_some() {
-                return g;
-            }
-            self.turns.forfeit(queue);
+        let has_credit = turns.end_turn(self.clock.now());
+        let (turn, g) = if has_credit && let Some(g) = global.injected.pop() {
+            (Turn::Injected, g)
+        } else if has_credit && let Some(g) = self.pop_successor(p) {
+            (Turn::Successors, g)
+        } else {
+            // With no other late G, those from outside take their place.
+            (Turn::Late, global.late.pop().or_else(|| global.injected.pop())?)
+        };
+        if turn != Turn::Successors {
+            self.pass_slot(p);
         }
+        turns.current = turn;
+        self.turns = Some(turns);
+        Some(g)
+    }
+
+    /// For when another G goes first. If its G stayed in the slot, sysmon would not find it late.
+    fn pass_slot(&mut self, p: &mut OwnedP) {
+        p.clear_slot(&self.sched.global);
+        self.lifo_run = 0;
+    }
+
+    #[inline]
+    fn pop_successor(&mut self, p: &mut OwnedP) -> Option<Runnable> {
+        if p.has_only_successors() { self.pop_local(p) } else { p.shared().take_next() }
     }
 
     #[inline]
@@ -233,15 +265,26 @@ impl<'s> Search<'s> {
     /// The P's own queues are empty.
     #[inline(never)]
     fn look_elsewhere(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
-        let mut now = clock::now();
+        let sched = self.sched;
+        let mut now = self.clock.now();
         let deadline = self.spin.start_wait(now);
         self.is_spinning |= p.shared().end_grazing();
-        if self.spin.end_batch(now, self.polls) && self.sched.global.is_shallow() {
+        let is_shallow = || {
+            sched.global.spilled.len() + sched.global.late.len() == 0
+                && sched.global.injected.len() < 32
+        };
+        if self.spin.end_batch(now, self.polls) && is_shallow() {
             // One thief is enough for tiny Gs.
             self.try_spin().then_some(())?;
-            now = pause_until(now + TINY_PAUSE);
+            now = self.clock.pause_until(now + TINY_PAUSE);
         }
         loop {
+            if sched.global.late.len() > 0 {
+                self.start_turns(p);
+                if let Some(g) = self.take_next_turn(p) {
+                    return Some(Work::Poll(g));
+                }
+            }
             p.shared().timers.fire(now, woken);
             if woken.is_empty() && self.take_global(p) {
                 return self.start_batch(p, now);
@@ -249,7 +292,7 @@ impl<'s> Search<'s> {
             // An M that is about to wait in the poller learns the same there.
             if woken.is_empty()
                 && self.spin.expects_work()
-                && !self.sched.idle.has_poller()
+                && !sched.idle.has_poller()
                 && !self.should_steal_first()
             {
                 self.poll_sockets(now, woken);
@@ -264,16 +307,14 @@ impl<'s> Search<'s> {
             if !self.is_spinning || now >= deadline {
                 return None;
             }
-            now = pause_until(now + SPIN_GAP);
+            now = self.clock.pause_until(now + SPIN_GAP);
         }
     }
 
     /// Gs in another ring have waited longer than any socket. If the OS has descheduled their M,
     /// busy sockets would keep this one from them for a whole time slice.
     fn should_steal_first(&mut self) -> bool {
-        let ps = &self.sched.ps;
-        let start = self.random.usize(..ps.len());
-        ps.iter_from(start).take(2).any(|other| other.queued() > 0) && self.try_spin()
+        self.sched.busy_ps().any(|other| other.queued() > 0) && self.try_spin()
     }
 
     fn start_batch(&mut self, p: &mut OwnedP, now: Nanos) -> Option<Work> {
@@ -285,27 +326,26 @@ impl<'s> Search<'s> {
         p.shared().pop().map(Work::Poll)
     }
 
-    /// Moves some of the global queue to the P's empty ring.
+    /// Moves this P's share of the global queue to its empty ring.
     fn take_global(&mut self, p: &mut OwnedP) -> bool {
-        let took_injected = self.take_injected(p);
-        let took_spilled = self.sched.global.take_spilled(HALF, |gs| p.extend(gs));
-        took_injected || took_spilled
-    }
-
-    /// Moves a batch of Gs from outside to the P's ring, which is at most half full.
-    fn take_injected(&mut self, p: &mut OwnedP) -> bool {
-        let mut taken = false;
-        self.sched.global.take_injected(HALF, &self.staging, |g| {
-            assert!(p.try_push_back(g).is_ok(), "half the ring is free");
-            taken = true;
-        });
-        taken
+        let (global, idle) = (&self.sched.global, &self.sched.idle);
+        // Two Ps need not share: one of them is filling the queue, or can steal half.
+        let share = |len: usize| (2 * len).div_ceil(idle.busy_ps().max(1)).min(HALF);
+        let end = p.shared().ring_end();
+        if !global.injected.is_empty() {
+            global.injected.take(share(global.injected.len()).max(1), &self.staging, |g| {
+                assert!(p.try_push_back(g).is_ok(), "the ring is empty");
+            });
+        }
+        global.spilled.take(share(global.spilled.len()), |gs| p.extend(gs));
+        p.end_batch();
+        p.shared().ring_end() != end
     }
 
     /// Takes half of some ring, and collects the other Ps' due timers on the way.
     fn steal(&mut self, p: &mut OwnedP, now: Nanos, woken: &mut Vec<Waker>) -> bool {
         let start = self.random.usize(..self.sched.ps.len());
-        self.sched.ps.iter_from(start).any(|victim| {
+        self.sched.busy_ps_from(start).any(|victim| {
             victim.timers.fire(now, woken);
             let tasks = p.steal_from(victim);
             if tasks > 0 && trace::is_on() {
@@ -329,7 +369,7 @@ impl<'s> Search<'s> {
 
     #[cold]
     fn end_search(&mut self, p: &mut OwnedP, found: &Work) {
-        self.spin.end_wait(matches!(found, Work::Wake));
+        self.spin.end_wait(self.clock.now(), matches!(found, Work::Wake));
         match std::mem::take(&mut self.is_spinning) {
             true if self.spin.may_graze() => p.start_grazing(),
             true => self.sched.stop_spinning(),

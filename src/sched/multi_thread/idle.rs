@@ -23,12 +23,15 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 
 use super::p::OwnedP;
+use crate::base::BitSet;
 use crate::base::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, fence};
 use crate::threads::children::{CHILDREN_RECHECK, has_children};
 
 pub(super) struct Idle {
     spinning: CachePadded<AtomicUsize>,
-    /// These four are written under the lock, and read without it too.
+    /// These five are written under the lock, and read without it too.
+    /// The Ps that have an owner. No other has any G, so nobody needs to look at it.
+    owned_ps: BitSet,
     wanted_ps: AtomicUsize,
     /// Ps that are not retired: more than are wanted, while surplus ones still run.
     active_ps: AtomicUsize,
@@ -139,7 +142,9 @@ pub(super) struct Awakening {
 
 impl Idle {
     /// Starts with each P on its way to a new, spinning M.
-    pub(super) fn new(procs: usize) -> Self {
+    pub(super) fn new(procs: usize, most_ps: usize) -> Self {
+        let owned_ps = BitSet::with_capacity(most_ps);
+        (0..procs).for_each(|index| owned_ps.insert(index));
         let lists = Lists {
             ps: Vec::with_capacity(procs),
             retired: Vec::new(),
@@ -151,6 +156,7 @@ impl Idle {
             closed: false,
         };
         Self {
+            owned_ps,
             wanted_ps: AtomicUsize::new(procs),
             active_ps: AtomicUsize::new(procs),
             spinning: CachePadded::new(AtomicUsize::new(procs)),
@@ -164,6 +170,11 @@ impl Idle {
     #[inline]
     pub(super) fn idle_ps(&self) -> usize {
         self.idle_ps.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn owned_ps(&self) -> &BitSet {
+        &self.owned_ps
     }
 
     pub(super) fn wanted_ps(&self) -> usize {
@@ -230,6 +241,7 @@ impl Idle {
             return None;
         }
         let p = lists.ps.pop()?;
+        self.owned_ps.insert(p.shared().index);
         self.idle_ps.store(lists.ps.len(), Relaxed);
         if lists.ps.len() < lists.sysmon_wakes_below {
             self.rouse_sysmon(lists);
@@ -239,6 +251,11 @@ impl Idle {
 
     fn put_p(&self, lists: &mut Lists, p: OwnedP) {
         p.shared().counters.busy_time.park();
+        debug_assert!(
+            lists.closed || p.shared().queued() == 0 && !p.shared().has_next(),
+            "nobody looks at an idle P"
+        );
+        self.owned_ps.remove(p.shared().index);
         if p.shared().index < self.wanted_ps() {
             lists.ps.push(p);
         } else {

@@ -7,8 +7,9 @@ use super::find_work::{Search, Work};
 use super::idle::{Mail, Mailbox, ParkIn};
 use super::p::OwnedP;
 use super::{MultiThread, current_m};
+use crate::base::clock::RealClock;
 use crate::base::{catch_panic, wake_all};
-use crate::g::{self, Next, Runnable};
+use crate::g::{self, Runnable};
 use crate::sys::ThreadProbe;
 use crate::threads::{Hook, ParkHooks};
 use crate::trace::{self, What};
@@ -17,7 +18,7 @@ struct M<'s> {
     sched: &'s MultiThread,
     mailbox: Arc<Mailbox>,
     thread: ThreadProbe,
-    search: Search<'s>,
+    search: Search<'s, RealClock>,
     /// Collected from timers and the poller, and not yet woken.
     woken: Vec<Waker>,
     hooks: ParkHooks,
@@ -28,7 +29,7 @@ pub(super) fn run(sched: &Arc<MultiThread>, mailbox: Arc<Mailbox>) {
     let thread = ThreadProbe::current();
     g::bind_thread_cache(&sched.arena);
     current_m::enter(sched, || {
-        let (search, hooks) = (Search::new(sched), sched.threads.park_hooks());
+        let (search, hooks) = (Search::new(sched, RealClock), sched.threads.park_hooks());
         let mut m = M { sched, mailbox, thread, search, woken: Vec::new(), hooks };
         m.run();
         // Some may be for threads that outlive the runtime.
@@ -94,37 +95,17 @@ impl M<'_> {
         current_m::lend(p.lend(Some(g.label())));
         let next = g.run();
         let mut p = current_m::reclaim(self.sched);
-        match (next, &mut p) {
-            (Next::Nothing, _) => {}
-            // A G that was awaited straight after its spawn is like a call, and this is its return.
-            // Any other joiner goes to the back: it may await the whole ring, one G after another,
-            // and would be polled once for each.
-            (Next::Joiner(g), Some(p))
-                if self.search.took_from_slot() && !p.shared().has_next() =>
-            {
-                p.push_next(g, &self.sched.global);
-            }
-            (Next::Itself(g) | Next::Joiner(g), Some(p)) => self.requeue(p, g),
-            (Next::Itself(g) | Next::Joiner(g), None) => self.sched.inject(g),
-        }
+        self.search.queue_next(p.as_mut(), next);
         p
-    }
-
-    #[inline]
-    fn requeue(&self, p: &mut OwnedP, g: Runnable) {
-        p.push_back(g, &self.sched.global);
-        // This M takes a G from the ring next, so the ring is no longer than it was: unless the
-        // slot goes first.
-        if p.shared().has_next() {
-            self.sched.notify();
-        }
     }
 
     /// Wakers are user code too, so the P is lent as for a poll.
     fn wake(&mut self, p: OwnedP) -> Option<OwnedP> {
         current_m::lend(p.lend(None));
         wake_all(&mut self.woken);
-        current_m::reclaim(self.sched)
+        let mut p = current_m::reclaim(self.sched)?;
+        self.search.end_wakes(&mut p);
+        Some(p)
     }
 
     #[cold]
@@ -186,7 +167,7 @@ impl M<'_> {
 
     fn adopt(&mut self, mut p: OwnedP, is_spinning: bool) -> OwnedP {
         p.run_on(self.thread);
-        self.search.restart(&p, is_spinning);
+        self.search.restart(is_spinning);
         p
     }
 }

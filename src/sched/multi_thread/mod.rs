@@ -16,6 +16,8 @@ mod spin;
 mod sysmon;
 mod turns;
 
+#[cfg(all(test, not(gpm_loom)))]
+mod fairness;
 #[cfg(all(test, gpm_loom))]
 mod models;
 #[cfg(all(test, not(gpm_loom)))]
@@ -23,6 +25,7 @@ mod tests;
 
 use std::io;
 use std::ops::Deref;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -56,6 +59,8 @@ pub(crate) struct MultiThread {
     ps: AppendOnly<Arc<P>>,
     unstarted: Mutex<Vec<OwnedP>>,
     idle: Idle,
+    /// At sysmon's last look, a G from outside had waited too long.
+    has_late_injected: AtomicBool,
     detached: CachePadded<Detached>,
 }
 
@@ -87,7 +92,8 @@ impl MultiThread {
             this: this.clone(),
             ps: AppendOnly::with_capacity(most_ps),
             unstarted: Mutex::default(),
-            idle: Idle::new(procs),
+            idle: Idle::new(procs, most_ps),
+            has_late_injected: AtomicBool::new(false),
             detached: CachePadded::new(Detached::new(max_retaken)),
         });
         *sched.unstarted.lock() = (0..procs).map(|index| sched.new_p(index)).collect();
@@ -168,10 +174,7 @@ impl MultiThread {
     /// Gives the previous number. A surplus P that is running retires at its next checkup.
     pub(crate) fn set_procs(&self, procs: usize) -> usize {
         let previous = self.idle.resize(procs, |index| self.new_p(index));
-        for p in self.ps.iter().skip(procs) {
-            p.nudge();
-            self.evacuate(p);
-        }
+        self.ps.iter().skip(procs).for_each(|p| p.nudge());
         self.notify();
         previous
     }
@@ -180,10 +183,32 @@ impl MultiThread {
         p.index >= self.procs()
     }
 
-    /// Empties a P's queues into the global one. Ms with work of their own never come to steal.
-    fn evacuate(&self, p: &P) {
-        let ring = std::iter::from_fn(|| p.pop()).take(runq::CAPACITY);
-        p.take_next().into_iter().chain(ring).for_each(|g| self.inject(g));
+    /// Empties the queues of a P that is about to be idle. Going idle ends in a look for work.
+    fn evacuate(&self, p: &OwnedP) {
+        let (p, late) = (p.shared(), &self.global.late);
+        p.take_next().into_iter().for_each(|g| late.extend([g]));
+        p.move_ring_before(u64::MAX, late);
+    }
+
+    /// The Ps that may have Gs.
+    fn busy_ps(&self) -> impl Iterator<Item = &Arc<P>> {
+        self.busy_ps_from(0)
+    }
+
+    fn busy_ps_from(&self, start: usize) -> impl Iterator<Item = &Arc<P>> {
+        // Where a P is new, its bit may be seen before it is.
+        self.idle.owned_ps().iter_from(start).filter_map(|index| self.ps.get(index))
+    }
+
+    fn has_late_gs(&self) -> bool {
+        self.global.late.len() > 0 || self.has_late_injected.load(Relaxed)
+    }
+
+    /// Queues a G that a stuck M has held up.
+    #[cold]
+    fn push_late(&self, g: Runnable) {
+        self.global.late.extend([g]);
+        self.notify();
     }
 
     /// Queues a new G, and fences.
@@ -206,7 +231,7 @@ impl MultiThread {
     /// Queues a G from a thread that has no P.
     #[inline(never)]
     pub(super) fn inject(&self, g: Runnable) {
-        self.global.inject(g);
+        self.global.injected.push(g);
         self.notify();
     }
 
@@ -249,21 +274,13 @@ impl MultiThread {
             trace::hand_off(self.on_timeline(p.shared().index));
         }
         self.end_grazing(p.shared());
-        // Nobody looks in an idle P's slot.
-        if let Some(g) = p.shared().take_next() {
-            self.global.inject(g);
-        }
-        let shared = &self.ps[p.shared().index];
+        self.evacuate(&p);
         self.summon(self.idle.hand_off(p, || self.has_work()));
-        // Checked last: `set_procs` empties a P that it finds idle, and this one if it came first.
-        if self.is_surplus(shared) {
-            self.evacuate(shared);
-        }
     }
 
     /// Whether there is a G that a spinner could take.
     fn has_work(&self) -> bool {
-        !self.global.is_empty() || self.ps.iter().any(|p| p.queued() > 0)
+        !self.global.is_empty() || self.busy_ps().any(|p| p.queued() > 0)
     }
 
     /// Those of retired Ps too.

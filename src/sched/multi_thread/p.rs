@@ -14,16 +14,19 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::runq::Ring;
+use super::runq::{CAPACITY, Ring};
 use crate::base::sync::{AtomicBool, AtomicU64};
 use crate::driver::timer::Timers;
 use crate::g::{Id, Label, Runnable, RunnableCell, SiteSlot};
-use crate::sched::global::GlobalQueue;
+use crate::sched::global::{Batches, GlobalQueue};
 use crate::sched::stats::Counters;
 use crate::sys::ThreadProbe;
 
 const LENT: u64 = 1;
 const LOAN_STEP: u64 = 2;
+
+/// std's even under loom, to which it would only add steps.
+type Place = std::sync::atomic::AtomicU64;
 
 #[repr(C)]
 pub(super) struct P {
@@ -41,6 +44,10 @@ pub(super) struct P {
     /// The M still counts as a spinner. Whoever clears this ends that; the Release that sets it and
     /// the Acquire that clears it keep the count from going down before it has gone up.
     grazing: AtomicBool,
+    /// Two places in the ring, which only the owner uses. Gs before the first came from the global
+    /// queue, and those from the second on are successors.
+    batch_end: Place,
+    successors_start: Place,
     pub(super) counters: Counters,
     pub(super) index: usize,
     pub(super) timers: Arc<Timers>,
@@ -82,6 +89,19 @@ impl P {
     #[inline]
     pub(super) fn pop(&self) -> Option<Runnable> {
         self.ring.pop()
+    }
+
+    pub(super) fn ring_end(&self) -> u64 {
+        self.ring.end()
+    }
+
+    /// Moves the Gs that came before `ring_end` gave `end`. Tells whether there were any.
+    pub(super) fn move_ring_before(&self, end: u64, to: &Batches) -> bool {
+        let has_any = self.ring.start() < end.min(self.ring.end());
+        if has_any {
+            to.extend(std::iter::from_fn(|| self.ring.pop_before(end)).take(CAPACITY));
+        }
+        has_any
     }
 
     pub(super) fn nudge(&self) {
@@ -133,6 +153,8 @@ impl OwnedP {
             thread: AtomicU64::new(0),
             nudged: AtomicBool::new(false),
             grazing: AtomicBool::new(false),
+            batch_end: Place::new(0),
+            successors_start: Place::new(0),
             index,
             timers,
             ring: Ring::new(),
@@ -188,6 +210,29 @@ impl OwnedP {
         unsafe { self.p.ring.push(g) }
     }
 
+    /// Moves the slot's G, if any, to the back of the ring.
+    #[inline]
+    pub(super) fn clear_slot(&mut self, global: &GlobalQueue) {
+        if let Some(g) = self.p.take_next() {
+            self.push_back(g, global);
+        }
+    }
+
+    /// Notes that what is in the ring now came from the global queue.
+    pub(super) fn end_batch(&mut self) {
+        self.p.batch_end.store(self.p.ring.end(), Relaxed);
+    }
+
+    /// Notes that nothing in the ring now is a successor.
+    pub(super) fn start_successors(&mut self) {
+        self.p.successors_start.store(self.p.ring.end(), Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn has_only_successors(&self) -> bool {
+        self.p.ring.start() >= self.p.successors_start.load(Relaxed)
+    }
+
     /// # Panics
     ///
     /// Unless the ring has room for all of them.
@@ -198,9 +243,12 @@ impl OwnedP {
 
     #[cold]
     fn spill_and_push(&mut self, g: Runnable, global: &GlobalQueue) {
-        // SAFETY: as above, and `spill` is done with the half before the next push.
+        // Gs that went to and fro would never be in one place long enough to count as late.
+        let is_second_time = self.p.ring.start() < self.p.batch_end.load(Relaxed);
+        let queue = if is_second_time { &global.late } else { &global.spilled };
+        // SAFETY: this P's ring is the caller's, and the half is used up before the next push.
         if let Some(half) = unsafe { self.p.ring.take_older_half() } {
-            global.spill(half);
+            queue.extend(half);
         }
         self.push_back(g, global);
     }

@@ -44,6 +44,18 @@ impl Ring {
         self.span().1
     }
 
+    /// How many Gs have ever left.
+    #[inline]
+    pub(super) fn start(&self) -> u64 {
+        self.head.load(Relaxed)
+    }
+
+    /// How many have ever come.
+    #[inline]
+    pub(super) fn end(&self) -> u64 {
+        self.tail.load(Relaxed)
+    }
+
     #[inline]
     fn claim(&self, head: u64, count: usize) -> bool {
         self.head.compare_exchange(head, head + count as u64, AcqRel, Relaxed).is_ok()
@@ -90,6 +102,11 @@ impl Ring {
                 return Some(unsafe { g.claim() });
             }
         }
+    }
+
+    /// Takes the oldest G, if it came before the ring's `end` was there.
+    pub(super) fn pop_before(&self, end: u64) -> Option<Runnable> {
+        (self.start() < end).then(|| self.pop())?
     }
 
     /// Takes the older half of a full ring; `None` if thieves have made room.

@@ -13,9 +13,7 @@
 //! counting as a spinner while it runs the next. Its checkup ends that if the Gs turn out long or
 //! multiply, and sysmon does if one gets stuck.
 
-use std::hint::spin_loop;
-
-use crate::base::clock::{self, NEVER, Nanos};
+use crate::base::clock::{NEVER, Nanos};
 
 /// How long an M looks for work before it sleeps: about what sleeping and waking would cost.
 const SPIN: Nanos = 50_000;
@@ -80,9 +78,9 @@ impl Spin {
         if self.expects_work() && !self.follows_events { since + SPIN } else { now }
     }
 
-    pub(super) fn end_wait(&mut self, by_event: bool) {
+    pub(super) fn end_wait(&mut self, now: Nanos, by_event: bool) {
         if let Some(since) = self.idle_since.take() {
-            self.last_wait = clock::now() - since;
+            self.last_wait = now - since;
             self.follows_events = by_event;
             if self.last_wait > STREAK_MEMORY {
                 self.tiny_streak = 0;
@@ -107,10 +105,10 @@ impl Spin {
     }
 
     /// Ends the streak unless the batch has been tiny so far, and is coming to an end.
-    pub(super) fn review_batch(&mut self, polls: u32) {
+    pub(super) fn review_batch(&mut self, now: impl Fn() -> Nanos, polls: u32) {
         if self.may_graze()
             && let Some(start) = self.batch_start
-            && tiny_polls(start, clock::now(), polls).is_none_or(|count| count > LONGEST_GRAZE)
+            && tiny_polls(start, now(), polls).is_none_or(|count| count > LONGEST_GRAZE)
         {
             self.tiny_streak = 0;
         }
@@ -120,15 +118,4 @@ impl Spin {
 fn tiny_polls((started, polls_before): (Nanos, u32), now: Nanos, polls: u32) -> Option<u32> {
     let count = polls.wrapping_sub(polls_before);
     (now - started < BATCH_OVERHEAD + Nanos::from(count) * TINY_POLL).then_some(count)
-}
-
-/// Busy-waits without touching shared memory, and gives the time.
-pub(super) fn pause_until(deadline: Nanos) -> Nanos {
-    loop {
-        let now = clock::now();
-        if now >= deadline {
-            return now;
-        }
-        (0..4).for_each(|_| spin_loop());
-    }
 }

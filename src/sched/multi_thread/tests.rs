@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use super::detached::Activity;
 use super::find_work::{Search, Work};
 use super::p::OwnedP;
+use super::runq::{CAPACITY, HALF};
 use super::sysmon::blockers::{Blockers, BlockingWatch};
 use super::{MultiThread, sysmon};
-use crate::base::clock;
+use crate::base::clock::{self, RealClock};
 use crate::g::{self, Kind, Runnable};
 use crate::sched::Sched;
 
@@ -34,7 +35,7 @@ fn new_g(sched: &MultiThread) -> Runnable {
 /// With a G to find and a timer due on `timers_of`, the waker goes first and the G next.
 fn assert_wakes_then_polls(sched: &MultiThread, p: &mut OwnedP, timers_of: usize) {
     let _due = sched.ps[timers_of].timers.arm(0, Waker::noop().clone());
-    let (mut search, mut woken) = (Search::new(sched), Vec::new());
+    let (mut search, mut woken) = (Search::new(sched, RealClock), Vec::new());
     let first = search.find_work(p, &mut woken);
     assert!(matches!(first, Some(Work::Wake)), "a poll that blocked would keep the waker");
     assert_eq!(std::mem::take(&mut woken).len(), 1);
@@ -44,7 +45,7 @@ fn assert_wakes_then_polls(sched: &MultiThread, p: &mut OwnedP, timers_of: usize
 #[test]
 fn a_checkup_wakes_what_it_collected_before_it_polls_a_spilled_g() {
     let (sched, [mut p, _other]) = unstarted();
-    sched.global.spill([new_g(&sched)].into_iter());
+    sched.global.spilled.extend([new_g(&sched)]);
     assert_wakes_then_polls(&sched, &mut p, 0);
     close(&sched);
 }
@@ -92,10 +93,10 @@ fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
     let mailbox = Arc::new(Mailbox::default());
     mailbox.put(Mail::Spin(ps.remove(0)));
     let (g, join) = g::create(&sched.arena, Kind::Task, async {}, Location::caller());
-    sched.global.spill([g].into_iter());
+    sched.global.spilled.extend([g]);
     thread::scope(|scope| {
         // The search sleeps on the queue's lock.
-        sched.global.take_spilled(0, |_| {
+        sched.global.spilled.take(0, |_| {
             let (sender, thread) = std::sync::mpsc::channel();
             let sched = &sched;
             scope.spawn(move || {
@@ -135,58 +136,21 @@ fn a_poll_that_ends_while_sysmon_is_held_up_in_a_tick_is_reported() {
 }
 
 #[test]
-fn at_a_nudge_a_p_with_work_of_its_own_takes_some_from_a_longer_ring() {
-    let (sched, [mut light, mut heavy]) = unstarted();
-    (0..100).for_each(|_| heavy.push_back(new_g(&sched), &sched.global));
-    let mut search = Search::new(&sched);
-    light.push_back(new_g(&sched), &sched.global);
-    // It picks the other ring every other time.
-    for _ in 0..64 {
-        light.shared().nudge();
-        let Some(Work::Poll(g)) = search.find_work(&mut light, &mut Vec::new()) else { panic!() };
-        light.push_back(g, &sched.global);
-    }
-    assert!(heavy.shared().queued().abs_diff(light.shared().queued()) <= 2);
+fn a_g_that_a_full_ring_spills_for_the_second_time_is_late() {
+    let (sched, [mut p, _other]) = unstarted();
+    sched.global.spilled.extend((0..10).map(|_| new_g(&sched)));
+    assert!(Search::new(&sched, RealClock).find_work(&mut p, &mut Vec::new()).is_some());
+    (0..CAPACITY + HALF).for_each(|_| p.push_back(new_g(&sched), &sched.global));
+    assert_eq!((sched.global.late.len(), sched.global.spilled.len()), (HALF, HALF));
     close(&sched);
 }
 
 #[test]
-fn with_slow_polls_no_queue_waits_for_another_to_empty() {
-    let (sched, [mut p, _other]) = unstarted();
-    let queues: [Vec<_>; 3] = [(); 3].map(|()| (0..20).map(|_| new_g(&sched)).collect());
-    let ids = queues.each_ref().map(|gs| gs.iter().map(|g| g.label().id).collect::<Vec<_>>());
-    let [injected, spilled, ring] = queues;
-    injected.into_iter().for_each(|g| sched.global.inject(g));
-    sched.global.spill(spilled.into_iter());
-    p.extend(ring.into_iter());
-    let mut search = Search::new(&sched);
-    let mut polled = Vec::new();
-    for _ in 0..30 {
-        // Each poll takes a slice, and wakes another G.
-        thread::sleep(Duration::from_nanos(super::turns::SLICE));
-        p.push_next(new_g(&sched), &sched.global);
-        p.shared().nudge();
-        let Some(Work::Poll(g)) = search.find_work(&mut p, &mut Vec::new()) else { panic!() };
-        polled.push(g.label().id);
-    }
-    for queue in ids {
-        assert!(polled.iter().filter(|id| queue.contains(id)).eq(&queue[..10]));
-    }
-    close(&sched);
-}
-
-#[test]
-fn quick_gs_from_outside_all_go_before_the_ring_of_a_p_that_was_taken_from_a_blocked_m() {
-    let (sched, [mut p, _other]) = unstarted();
-    let injected: Vec<_> = (0..20).map(|_| new_g(&sched)).collect();
-    let ids: Vec<_> = injected.iter().map(|g| g.label().id).collect();
-    injected.into_iter().for_each(|g| sched.global.inject(g));
-    p.push_back(new_g(&sched), &sched.global);
-    let mut search = Search::new(&sched);
-    search.restart(&p, false);
-    for id in &ids {
-        let Some(Work::Poll(g)) = search.find_work(&mut p, &mut Vec::new()) else { panic!() };
-        assert_eq!(g.label().id, *id);
-    }
+fn of_many_busy_ps_each_takes_only_its_share_of_the_global_queue() {
+    let sched = MultiThread::new(32, Some(0), Duration::MAX).unwrap();
+    let mut ps = sched.take_unstarted();
+    sched.global.spilled.extend((0..64).map(|_| new_g(&sched)));
+    assert!(Search::new(&sched, RealClock).find_work(&mut ps[0], &mut Vec::new()).is_some());
+    assert_eq!(sched.global.len(), 60);
     close(&sched);
 }

@@ -1,62 +1,46 @@
-//! The turns that an M owes to its queues, ahead of the LIFO slot.
+//! How an M shares its time while Gs are late.
 //!
-//! The queues are served in rotation, each until its turns are used up or it has had a slice of time.
-//! So many quick Gs get through between two that block, and slow ones cannot hold up another queue.
+//! Serving the late ones first and no others would be fair. But a wake from outside would wait for
+//! all of them, so would each step of a request, and a tree of tiny Gs would be walked breadth first,
+//! in four times the memory. So late Gs get at least half of the time, and earn the other half as
+//! *credit*. That is spent on Gs from outside, and on *successors*: those that the G before has
+//! spawned or woken. A G that yields, or that a timer or a socket wakes, is no successor, or the
+//! same few would run again and again.
+//!
+//! The halves are of time, not of polls, since a poll may take any time.
 
 use crate::base::clock::Nanos;
 
-/// How long one queue is served while others are owed turns.
-pub(super) const SLICE: Nanos = 1_000_000;
+/// How much credit can be saved up.
+const MOST_CREDIT: i64 = 1_000_000;
 
-/// Each is first in, first out.
-#[derive(Clone, Copy)]
-pub(super) enum Queue {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Turn {
+    Late,
     Injected,
-    Spilled,
-    Ring,
+    /// This one lasts until they run out, or the next checkup. Timing each would cost more than
+    /// many of them do.
+    Successors,
 }
 
-const QUEUES: [Queue; 3] = [Queue::Injected, Queue::Spilled, Queue::Ring];
-
-#[derive(Default)]
 pub(super) struct Turns {
-    left: [usize; QUEUES.len()],
-    serving: usize,
-    slice_end: Nanos,
-    is_slice_over: bool,
+    pub(super) current: Turn,
+    since: Nanos,
+    credit: i64,
 }
 
 impl Turns {
-    /// With none owed, and a whole slice for the injected Gs.
-    pub(super) fn starting_at(now: Nanos) -> Self {
-        Self { slice_end: now + SLICE, ..Self::default() }
+    pub(super) fn new(now: Nanos, has_credit: bool) -> Self {
+        Self { current: Turn::Late, since: now, credit: if has_credit { MOST_CREDIT } else { 0 } }
     }
 
-    pub(super) fn grant(&mut self, queue: Queue, turns: usize) {
-        self.left[queue as usize] = self.left[queue as usize].max(turns);
-    }
-
-    pub(super) fn note_time(&mut self, now: Nanos) {
-        if now >= self.slice_end {
-            (self.slice_end, self.is_slice_over) = (now + SLICE, true);
-        }
-    }
-
-    #[inline]
-    pub(super) fn are_none(&self) -> bool {
-        self.left == [0; QUEUES.len()]
-    }
-
-    pub(super) fn take(&mut self) -> Option<Queue> {
-        let first = self.serving + usize::from(std::mem::take(&mut self.is_slice_over));
-        let mut rotation = (first..first + QUEUES.len()).map(|next| next % QUEUES.len());
-        self.serving = rotation.find(|&next| self.left[next] > 0)?;
-        self.left[self.serving] -= 1;
-        Some(QUEUES[self.serving])
-    }
-
-    /// For a queue that was found empty.
-    pub(super) fn forfeit(&mut self, queue: Queue) {
-        self.left[queue as usize] = 0;
+    /// Ends the current turn. Tells whether the next may go to a G that is not late.
+    pub(super) fn end_turn(&mut self, now: Nanos) -> bool {
+        let lasted = (now - std::mem::replace(&mut self.since, now)) as i64;
+        self.credit = match self.current {
+            Turn::Late => self.credit.min(MOST_CREDIT) + lasted,
+            Turn::Injected | Turn::Successors => self.credit - lasted,
+        };
+        self.credit > 0
     }
 }

@@ -53,8 +53,9 @@ impl Rig {
         for p in self.ps.iter() {
             taken.extend(p.take_next().into_iter().chain(std::iter::from_fn(|| p.pop())));
         }
-        taken.extend(std::iter::from_fn(|| self.global.pop_injected()));
-        self.global.take_spilled(usize::MAX, |gs| taken.extend(gs));
+        taken.extend(std::iter::from_fn(|| self.global.injected.pop()));
+        self.global.spilled.take(usize::MAX, |gs| taken.extend(gs));
+        self.global.late.take(usize::MAX, |gs| taken.extend(gs));
         let mut found: Vec<_> = taken.iter().map(|g| g.label().id).collect();
         found.sort();
         if found != made {

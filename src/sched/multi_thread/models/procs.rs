@@ -4,6 +4,7 @@ use std::task::Waker;
 
 use super::idle::give_up;
 use super::{Rig, bounded};
+use crate::base::clock::RealClock;
 use crate::g::Id;
 use crate::sched::MultiThread;
 use crate::sched::multi_thread::find_work::Search;
@@ -48,7 +49,7 @@ fn a_running_p_that_becomes_surplus_passes_on_what_it_pushes_meanwhile() {
         if !rig.is_surplus(surplus.shared()) {
             resizing.take().unwrap().join().unwrap();
         }
-        assert!(Search::new(&rig).find_work(&mut surplus, &mut Vec::new()).is_none());
+        assert!(Search::new(&rig, RealClock).find_work(&mut surplus, &mut Vec::new()).is_none());
         let (retired, _) = give_up(&rig, surplus, false);
         resizing.map(|resizing| resizing.join().unwrap());
         assert_is_bare(&rig, 1);

@@ -27,7 +27,7 @@ const QUIET: Duration = DOZE;
 
 /// What a look found.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Finding {
+pub(in crate::sched::multi_thread) enum Finding {
     /// No poll since the last look.
     Quiet,
     /// There were polls, but every P is idle now.

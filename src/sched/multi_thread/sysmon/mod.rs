@@ -5,6 +5,7 @@
 //! itself is retaken at once if its thread is asleep, and after a slice if it is computing while
 //! work has nowhere else to run.
 
+mod aging;
 mod backoff;
 pub(super) mod blockers;
 
@@ -18,6 +19,7 @@ use crate::base::clock::{self, Nanos};
 use crate::base::wake_all;
 use crate::g::Label;
 use crate::trace::{self, What};
+use aging::Aging;
 use backoff::{Backoff, Finding};
 use blockers::{Blockers, BlockingWatch};
 
@@ -28,10 +30,11 @@ const SLICE: Nanos = 10_000_000;
 /// and then has to stay.
 const FORK_SLICE: Nanos = 100_000_000;
 
-struct Sysmon<'s> {
+pub(super) struct Sysmon<'s> {
     sched: &'s MultiThread,
     /// For each P, the last loan seen and when it was first seen.
     seen: Vec<(LoanId, Nanos)>,
+    aging: Aging,
     probe_cursor: usize,
     woken: Vec<Waker>,
     blockers: Option<Blockers>,
@@ -39,9 +42,7 @@ struct Sysmon<'s> {
 
 /// Watches until the runtime is closed.
 pub(super) fn run(sched: &MultiThread, watch: Option<BlockingWatch>) {
-    let blockers = watch.map(Blockers::new);
-    let mut sysmon =
-        Sysmon { sched, seen: Vec::new(), probe_cursor: 0, woken: Vec::new(), blockers };
+    let mut sysmon = Sysmon::new(sched, watch);
     let mut backoff = Backoff::new();
     while !sched.is_closed() {
         let (timeout, wake_below) = backoff.sleep();
@@ -49,7 +50,7 @@ pub(super) fn run(sched: &MultiThread, watch: Option<BlockingWatch>) {
         if awakening.is_short_of_ms {
             sched.notify();
         }
-        let mut finding = sysmon.tick();
+        let mut finding = sysmon.tick(clock::now());
         if sched.idle.busy_ps() > 0 || awakening.is_short_of_ms {
             finding = finding.max(Finding::Busy);
         }
@@ -66,12 +67,18 @@ pub(super) fn run(sched: &MultiThread, watch: Option<BlockingWatch>) {
     }
 }
 
-impl Sysmon<'_> {
-    fn tick(&mut self) -> Finding {
+impl<'s> Sysmon<'s> {
+    pub(super) fn new(sched: &'s MultiThread, watch: Option<BlockingWatch>) -> Self {
+        let (aging, blockers) = (Aging::default(), watch.map(Blockers::new));
+        Self { sched, seen: Vec::new(), aging, probe_cursor: 0, woken: Vec::new(), blockers }
+    }
+
+    pub(super) fn tick(&mut self, now: Nanos) -> Finding {
         let sched = self.sched;
-        let now = clock::now();
         let mut finding = Finding::Quiet;
         let mut any_stuck = false;
+        // Before the nudges, at which the Ms look for late Gs.
+        self.aging.look(sched, now);
         for p in sched.ps.iter() {
             let snapshot = p.snapshot();
             if p.index == self.seen.len() {
@@ -113,10 +120,8 @@ impl Sysmon<'_> {
         let sched = self.sched;
         p.nudge();
         sched.end_grazing(p);
-        if sched.idle.idle_ps() + sched.idle.spinning() > 0
-            && let Some(stranded) = p.take_next()
-        {
-            sched.inject(stranded);
+        if let Some(stranded) = p.take_next() {
+            sched.push_late(stranded);
         } else if p.queued() > 0 {
             // A G that yields wakes nobody, and another may have gone ahead of it.
             sched.notify();
@@ -127,15 +132,11 @@ impl Sysmon<'_> {
         }
         let is_overdue =
             now - since >= if activity == Activity::Forking { FORK_SLICE } else { SLICE };
-        if activity != Activity::Asleep && !(is_overdue && self.is_p_wanted(p)) {
+        if activity != Activity::Asleep && !(is_overdue && self.is_p_wanted()) {
             return Finding::Busy;
         }
         sched.detached.probe_some(&mut self.probe_cursor);
         let Some(p) = sched.detached.retake(p, snapshot, activity, sched.procs()) else {
-            if is_overdue {
-                // The P stays stuck, and the other Ps may never run dry and come to steal.
-                sched.evacuate(p);
-            }
             return Finding::Busy;
         };
         sched.records.count_retake(snapshot.running.map(|g| g.site));
@@ -148,10 +149,9 @@ impl Sysmon<'_> {
         Finding::Retook
     }
 
-    fn is_p_wanted(&self, p: &P) -> bool {
+    fn is_p_wanted(&self) -> bool {
         let idle = &self.sched.idle;
-        idle.idle_ps() + idle.spinning() == 0
-            && (p.has_next() || self.sched.has_work() || !idle.has_poller())
+        idle.idle_ps() + idle.spinning() == 0 && (self.sched.has_work() || !idle.has_poller())
     }
 
     /// Serves timers and sockets when no M does. Even with every P stuck at the cap, the threads
