@@ -9,13 +9,13 @@ mod ready;
 mod refusal;
 mod registered;
 mod registration;
+mod shards;
 mod sources;
 
 #[cfg(all(test, gpm_loom))]
 mod models;
 
 use std::io;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
@@ -31,12 +31,13 @@ pub(crate) use registration::Registration;
 
 use crate::base::clock::Nanos;
 use crate::base::pause;
-use crate::base::sync::{AtomicUsize, Mutex};
+use crate::base::sync::Mutex;
 use crate::sys::socket::{Number, REFUSES_SECOND_REGISTRATION};
 #[cfg(all(test, gpm_loom))]
 use models::kernel as mio;
 use readiness::Readiness;
-use sources::{NO_SOURCE, Sources};
+use shards::Shards;
+use sources::NO_SOURCE;
 
 /// Events fetched by one system call.
 const BATCH: usize = 1024;
@@ -49,14 +50,9 @@ pub(crate) struct Netpoll {
     registry: mio::Registry,
     interrupt: Arc<mio::Waker>,
     alarm: Arc<Alarm>,
-    sources: Mutex<Sources>,
-    source_count: AtomicUsize,
-    /// Held while a borrowed descriptor enters or leaves, so that the table and the kernel change
-    /// as one. A socket owns its descriptor, so nobody can race with it.
-    #[cfg(unix)]
-    borrowers: Mutex<()>,
-    /// Why sources fail from now on. It is set under the lock of `sources`. An `io::Error`
-    /// here would keep sockets from being `UnwindSafe`.
+    sources: Shards,
+    /// Why sources fail from now on. An `io::Error` here would keep sockets from being
+    /// `UnwindSafe`.
     closed: OnceLock<(io::ErrorKind, String)>,
 }
 
@@ -78,10 +74,7 @@ impl Netpoll {
             alarm: Arc::new(Alarm::new(&registry, NO_SOURCE, &interrupt)),
             registry,
             interrupt,
-            sources: Mutex::default(),
-            source_count: AtomicUsize::new(0),
-            #[cfg(unix)]
-            borrowers: Mutex::default(),
+            sources: Shards::new(),
             closed: OnceLock::new(),
         })
     }
@@ -92,12 +85,12 @@ impl Netpoll {
 
     #[inline]
     pub(crate) fn has_sources(&self) -> bool {
-        self.source_count.load(Relaxed) > 0
+        !self.sources.is_empty()
     }
 
     /// Whether an event could wake anyone.
     pub(crate) fn has_waiters(&self) -> bool {
-        self.sources.lock().all().any(|readiness| readiness.has_waiters())
+        self.sources.lock_each().any(|shard| shard.all().any(|readiness| readiness.has_waiters()))
     }
 
     /// Collects what is ready now, unless another thread is polling.
@@ -138,11 +131,9 @@ impl Netpoll {
     ) {
         let (poll, events) = poller;
         match poll.poll(events, timeout) {
-            Ok(()) if events.is_empty() => {}
             Ok(()) => {
-                let sources = self.sources.lock();
                 for event in events.iter() {
-                    sources.deliver(event.token(), Ready::from_event(event), woken);
+                    self.sources.deliver(event.token(), Ready::from_event(event), woken);
                 }
             }
             // After a stop and continue. What came meanwhile goes ahead of the timers that ran out.
@@ -169,18 +160,19 @@ impl Netpoll {
         interest: Interest,
         readiness: &Arc<Readiness>,
     ) -> io::Result<Token> {
-        let mut sources = self.sources.lock();
-        self.check_open()?;
-        let (token, earlier) = sources.insert(number, interest, readiness)?;
-        drop(sources);
-        self.source_count.fetch_add(1, Relaxed);
+        let (token, earlier) = self.sources.change(number, |shard| {
+            // Under the lock, so that `close_with` finds the source or is seen here.
+            self.check_open()?;
+            shard.insert(number, interest, readiness)
+        })?;
         let added = self.registry.register(source, token, interest.to_mio());
         if added.is_ok() && (REFUSES_SECOND_REGISTRATION || earlier.is_none()) {
             return Ok(token);
         }
 
         // After a failure too, which has to leave the number with the earlier entry.
-        let (token, interest) = self.sources.lock().merge(number, token, earlier);
+        let (token, interest) =
+            self.sources.change(number, |shard| shard.merge(number, token, earlier));
         let shared = match added {
             Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
             // The kernel then reports anew what is ready, so the newcomer misses nothing.
@@ -206,8 +198,7 @@ impl Netpoll {
     }
 
     fn forget(&self, number: Number, token: Token, readiness: &Arc<Readiness>) -> bool {
-        self.source_count.fetch_sub(1, Relaxed);
-        self.sources.lock().remove(number, token, readiness)
+        self.sources.change(number, |shard| shard.remove(number, token, readiness))
     }
 
     /// Makes every wait on a source, now and later, fail.
@@ -216,9 +207,10 @@ impl Netpoll {
     }
 
     fn close_with(&self, reason: io::Error, woken: &mut Vec<Waker>) {
-        let sources = self.sources.lock();
         if self.closed.set((reason.kind(), reason.to_string())).is_ok() {
-            sources.all().for_each(|readiness| readiness.close(woken));
+            for shard in self.sources.lock_each() {
+                shard.all().for_each(|readiness| readiness.close(woken));
+            }
         }
     }
 

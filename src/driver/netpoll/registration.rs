@@ -67,7 +67,8 @@ impl Registration {
         fd: BorrowedFd<'_>,
         interest: Interest,
     ) -> io::Result<Self> {
-        let (_turn, number) = (netpoll.borrowers.lock(), fd.as_raw_fd());
+        let number = fd.as_raw_fd();
+        let _turn = netpoll.sources.lock_for_borrower(number);
         Self::new(Arc::clone(netpoll), &mut SourceFd(&number), number, interest, Ready::EMPTY)
     }
 
@@ -78,7 +79,7 @@ impl Registration {
         if self.process.is_ancestor() {
             return;
         }
-        let _turn = self.netpoll.borrowers.lock();
+        let _turn = self.netpoll.sources.lock_for_borrower(self.number);
         let is_same = fd.is_some_and(|fd| fd.as_raw_fd() == self.number);
         // Nobody is left to tell, and a leftover event carries a dead generation.
         let _ = self.give_up(is_same.then_some(&mut SourceFd(&self.number)));

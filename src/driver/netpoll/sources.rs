@@ -18,18 +18,25 @@ use super::{Interest, Ready};
 use crate::base::PagedSlab;
 use crate::sys::socket::Number;
 
-/// A token is a slab key in these low bits and a generation above them. The slab reuses a key at
-/// once, while an event for its last owner may still be in a fetched batch.
-const KEY_BITS: u32 = 24;
-const KEY_MASK: usize = (1 << KEY_BITS) - 1;
+/// From its low bits up, a token is a shard, a key in that shard's slab, and a generation. The slab
+/// reuses a key at once, while an event for its last owner may still be in a fetched batch.
+const SHARD_BITS: u32 = 4;
+const KEY_BITS: u32 = 20;
 
-/// For events that only end the poll. No source gets the highest key.
-pub(super) const NO_SOURCE: Token = Token(KEY_MASK);
+/// More would gain little, since the kernel has one lock for all changes to a poller. The count is
+/// odd because on Windows every socket's number is a multiple of four.
+pub(super) const SHARDS: usize = (1 << SHARD_BITS) - 1;
 
-#[derive(Default)]
+/// For events that only end the poll. It names the shard after the last.
+pub(super) const NO_SOURCE: Token = Token(SHARDS);
+
+/// The sources of one shard.
 pub(super) struct Sources {
+    shard: usize,
     by_key: PagedSlab<Entry>,
     by_number: BTreeMap<Number, Token>,
+    /// Each sharer of an entry counts.
+    len: usize,
     generation: usize,
 }
 
@@ -47,6 +54,20 @@ impl Entry {
 }
 
 impl Sources {
+    pub(super) fn new(shard: usize) -> Self {
+        Self {
+            shard,
+            by_key: PagedSlab::default(),
+            by_number: BTreeMap::new(),
+            len: 0,
+            generation: 0,
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     /// Gives the new entry's token, and that of the entry which had the number until now.
     pub(super) fn insert(
         &mut self,
@@ -56,12 +77,13 @@ impl Sources {
     ) -> io::Result<(Token, Option<Token>)> {
         let first = Arc::clone(readiness);
         let key = self.by_key.insert(Entry { token: NO_SOURCE, interest, first, others: vec![] });
-        if key >= NO_SOURCE.0 {
+        if key >= 1 << KEY_BITS {
             self.by_key.remove(key);
             return Err(io::Error::other("too many sources for one gpm runtime"));
         }
+        self.len += 1;
         self.generation = self.generation.wrapping_add(1);
-        let token = Token(self.generation << KEY_BITS | key);
+        let token = Token((self.generation << KEY_BITS | key) << SHARD_BITS | self.shard);
         self.by_key[key].token = token;
         Ok((token, self.by_number.insert(number, token)))
     }
@@ -94,6 +116,7 @@ impl Sources {
         token: Token,
         readiness: &Arc<Readiness>,
     ) -> bool {
+        self.len -= 1;
         let entry = &mut self.by_key[key(token)];
         if !Arc::ptr_eq(&entry.first, readiness) {
             entry.others.retain(|other| !Arc::ptr_eq(other, readiness));
@@ -122,8 +145,12 @@ impl Sources {
     }
 }
 
+pub(super) fn shard(token: Token) -> usize {
+    token.0 % (1 << SHARD_BITS)
+}
+
 fn key(token: Token) -> usize {
-    token.0 & KEY_MASK
+    (token.0 >> SHARD_BITS) % (1 << KEY_BITS)
 }
 
 #[cfg(all(test, not(gpm_loom)))]
@@ -132,7 +159,7 @@ mod tests {
 
     #[test]
     fn an_event_for_a_closed_socket_does_not_reach_the_next_owner_of_its_key() {
-        let mut sources = Sources::default();
+        let mut sources = Sources::new(0);
         let [first, next] = [(); 2].map(|()| Arc::new(Readiness::new(Ready::EMPTY)));
         let (old, _) = sources.insert(3, Interest::READABLE, &first).unwrap();
         sources.remove(3, old, &first);
