@@ -13,16 +13,14 @@ use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 
-use crate::base::AppendOnly;
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::base::sync::AtomicBool;
 use netpoll::Netpoll;
-use timer::{Timers, VirtualClock};
+use timer::{TimerTable, Timers, VirtualClock};
 
 pub(crate) struct Driver {
     netpoll: Arc<Netpoll>,
-    /// Those of a retired P stay here, so that they still fire.
-    timers: AppendOnly<Arc<Timers>>,
+    timers: TimerTable,
     virtual_time: Option<VirtualTime>,
     /// Whether a scheduler has looked at the sockets since `take_was_polled`.
     was_polled: CachePadded<AtomicBool>,
@@ -42,16 +40,14 @@ impl Driver {
             let real_timers = Arc::new(Timers::new(Arc::clone(netpoll.alarm()), None));
             VirtualTime { clock, real_timers }
         });
-        let timers = AppendOnly::with_capacity(most_ps);
+        let timers = TimerTable::with_capacity(most_ps);
         Ok(Self { netpoll, timers, virtual_time, was_polled: CachePadded::default() })
     }
 
     /// The timers of one more P.
     pub(crate) fn add_timers(&self) -> Arc<Timers> {
         let clock = self.virtual_time.as_ref().map(|time| Arc::clone(&time.clock));
-        let timers = Arc::new(Timers::new(Arc::clone(self.netpoll.alarm()), clock));
-        self.timers.push(Arc::clone(&timers));
-        timers
+        self.timers.add(Timers::new(Arc::clone(self.netpoll.alarm()), clock))
     }
 
     /// Where sockets register.
@@ -69,24 +65,24 @@ impl Driver {
     }
 
     pub(crate) fn count_timers(&self) -> usize {
-        self.timers.iter().map(|timers| timers.count()).sum()
+        self.timers.in_use().map(|timers| timers.count()).sum()
     }
 
     /// On the runtime's clock.
     pub(crate) fn earliest_timer(&self) -> Nanos {
-        self.timers.iter().map(|timers| timers.earliest()).min().unwrap_or(NEVER)
+        self.timers.in_use().map(|timers| timers.earliest()).min().unwrap_or(NEVER)
     }
 
     /// When a wait has to end for the timers' sake, on the runtime's clock.
     pub(crate) fn wake_by(&self) -> Nanos {
-        self.timers.iter().map(|timers| timers.wake_by()).min().unwrap_or(NEVER)
+        self.timers.in_use().map(|timers| timers.wake_by()).min().unwrap_or(NEVER)
     }
 
     /// Collects a batch of each P's due timers. It reads no clock unless a timer is armed.
     pub(crate) fn fire_timers(&self, woken: &mut Vec<Waker>) {
         if self.earliest_timer() != NEVER {
             let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
-            self.timers.iter().for_each(|timers| timers.fire(now, woken));
+            self.timers.in_use().for_each(|timers| timers.fire(now, woken));
         }
         if let Some(timers) = self.real_timers().filter(|timers| timers.earliest() != NEVER) {
             timers.fire(clock::now(), woken);
@@ -117,6 +113,7 @@ impl Driver {
         if polls_sockets && self.has_sockets() {
             self.netpoll.poll_now(woken);
         }
+        self.timers.sweep_if_due();
         self.fire_timers(woken);
     }
 
@@ -128,6 +125,7 @@ impl Driver {
         deadline: impl FnOnce() -> Nanos,
         woken: &mut Vec<Waker>,
     ) {
+        self.timers.sweep_if_due();
         let real_timer = || self.real_timers().map_or(NEVER, |timers| timers.wake_by());
         self.netpoll.wait(is_interrupted, || deadline().min(real_timer()), woken);
         self.fire_timers(woken);
@@ -141,6 +139,6 @@ impl Driver {
     /// Makes every wait on a socket or a timer, now and later, fail.
     pub(crate) fn close(&self, woken: &mut Vec<Waker>) {
         self.netpoll.close(woken);
-        self.timers.iter().for_each(|timers| timers.close(woken));
+        self.timers.all().for_each(|timers| timers.close(woken));
     }
 }

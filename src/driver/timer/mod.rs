@@ -5,6 +5,7 @@
 
 mod due;
 mod queue;
+mod table;
 mod virtual_clock;
 
 use std::sync::Arc;
@@ -16,6 +17,8 @@ use crate::base::sync::{AtomicU64, Mutex};
 use crate::driver::netpoll::Alarm;
 pub(crate) use due::Due;
 use queue::Queue;
+use table::MaskBit;
+pub(super) use table::TimerTable;
 pub(crate) use virtual_clock::VirtualClock;
 
 /// Timers fired under one hold of the lock, so that a burst cannot starve the run queue.
@@ -30,6 +33,8 @@ pub(crate) struct Timers {
     alarm: Arc<Alarm>,
     /// The clock that the deadlines are on, unless it is the real one.
     clock: Option<Arc<VirtualClock>>,
+    /// Changed only under the lock. Timers that belong to no P have none.
+    bit: Option<MaskBit>,
 }
 
 /// The runtime has shut down, and will fire no more timers.
@@ -44,6 +49,7 @@ impl Timers {
             queue,
             alarm,
             clock,
+            bit: None,
         }
     }
 
@@ -72,6 +78,9 @@ impl Timers {
         if (earliest, wake_by) != before {
             self.earliest.store(earliest, Relaxed);
             self.wake_by.store(wake_by, Release);
+            if let (NEVER, Some(bit)) = (before.0, &self.bit) {
+                bit.set();
+            }
         }
         drop(queue);
         if earliest < before.0 || wake_by < before.1 {
@@ -81,6 +90,17 @@ impl Timers {
             self.alarm.ring_by(self.clock.as_deref().map_or(wake_by, on_virtual));
         }
         result
+    }
+
+    fn clear_bit_if_empty(&self) {
+        // The first look keeps the sweep off the locks of the Ps that have timers.
+        if self.earliest() == NEVER
+            && let Some(bit) = &self.bit
+            && let Some(queue) = self.queue.try_lock()
+            && queue.earliest() == NEVER
+        {
+            bit.clear();
+        }
     }
 
     pub(crate) fn arm(self: &Arc<Self>, due: impl Into<Due>, waker: Waker) -> Result<Timer, Waker> {
