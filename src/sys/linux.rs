@@ -7,6 +7,8 @@ use std::num::NonZeroU64;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use mio::unix::SourceFd;
@@ -23,7 +25,9 @@ pub(crate) fn with_priority(interest: mio::Interest) -> mio::Interest {
 /// Ends a blocking poll on time. The poll's own timeout is rounded up to a millisecond, and serves
 /// only where a sandbox refuses the timerfd.
 pub(crate) struct PollTimer {
+    /// It stays open after a refusal, since another thread may be setting it.
     fd: Option<OwnedFd>,
+    is_refused: AtomicBool,
     interrupt: Arc<mio::Waker>,
 }
 
@@ -40,10 +44,10 @@ impl PollTimer {
                 .register(&mut SourceFd(&fd.as_raw_fd()), token, mio::Interest::READABLE)
                 .is_ok()
         });
-        Self { fd, interrupt: Arc::clone(interrupt) }
+        Self { is_refused: AtomicBool::new(fd.is_none()), fd, interrupt: Arc::clone(interrupt) }
     }
 
-    pub(crate) fn set(&mut self, delay: Duration) {
+    pub(crate) fn set(&self, delay: Duration) {
         // Zero would disarm it.
         let delay = delay.max(Duration::from_nanos(1));
         let once = Itimerspec {
@@ -51,16 +55,16 @@ impl PollTimer {
             it_value: delay.try_into().expect("a delay is under 584 years"),
         };
         let set = |fd| rustix::time::timerfd_settime(fd, TimerfdTimerFlags::empty(), &once);
-        if self.fd.as_ref().is_none_or(|fd| set(fd).is_err()) {
-            self.fd = None;
-            // The poll starts again, with a timeout.
+        if self.is_refused.load(Relaxed) || self.fd.as_ref().is_none_or(|fd| set(fd).is_err()) {
+            self.is_refused.store(true, Relaxed);
+            // The poll starts again, with a timeout. The kernel orders that after the store.
             self.interrupt.wake().expect("one of `timerfd_settime` and `write` must end a poll");
         }
     }
 
     /// The timeout that a blocking poll needs besides this timer.
     pub(crate) fn poll_timeout(&self, delay: Duration) -> Option<Duration> {
-        self.fd.is_none().then_some(delay)
+        self.is_refused.load(Relaxed).then_some(delay)
     }
 }
 

@@ -24,7 +24,7 @@ impl PollTimer {
         Self(Arc::clone(interrupt))
     }
 
-    pub(crate) fn set(&mut self, _delay: Duration) {
+    pub(crate) fn set(&self, _delay: Duration) {
         self.0.wake().expect("the poller's waker is open");
     }
 

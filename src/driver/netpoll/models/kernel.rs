@@ -3,10 +3,13 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) use ::mio::{Events, Registry, Token, event};
 
+use crate::base::clock::{self, Nanos};
 use crate::base::sync::{Condvar, Mutex};
 
 #[derive(Default, PartialEq)]
@@ -24,6 +27,13 @@ loom::lazy_static! {
 struct Kernel {
     edges: Mutex<Edges>,
     changed: Condvar,
+    /// Written under the lock of `edges`.
+    timer_delay: AtomicU64,
+}
+
+/// What the timer was last set to.
+pub(super) fn timer_delay() -> Nanos {
+    KERNEL.timer_delay.load(Relaxed)
 }
 
 impl Kernel {
@@ -77,8 +87,11 @@ impl PollTimer {
     }
 
     /// Setting a timerfd also withdraws a ring that no poll has taken.
-    pub(crate) fn set(&mut self, delay: Duration) {
-        self.0.change(|edges| edges.timer = delay.is_zero());
+    pub(crate) fn set(&self, delay: Duration) {
+        self.0.change(|edges| {
+            edges.timer = delay.is_zero();
+            self.0.timer_delay.store(clock::span(delay), Relaxed);
+        });
     }
 
     pub(crate) fn poll_timeout(&self, _delay: Duration) -> Option<Duration> {

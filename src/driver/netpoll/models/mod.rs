@@ -1,4 +1,4 @@
-//! loom models of readiness, of the alarm and of the poller's wait.
+//! loom models of readiness, of the alarm, of the mask of Ps with timers and of the poller's wait.
 
 pub(super) mod kernel;
 
@@ -11,9 +11,10 @@ use loom::thread;
 
 use super::readiness::Readiness;
 use super::{Direction, Interest, Netpoll, Ready};
-use crate::base::clock::{NEVER, Nanos};
-use crate::base::models::Flag;
+use crate::base::clock::{self, NEVER, Nanos};
+use crate::base::models::{Flag, bounded};
 use crate::base::wake_all;
+use crate::driver::Driver;
 use crate::driver::timer::Timers;
 
 fn deliver(
@@ -84,6 +85,12 @@ fn a_waiter_that_has_spent_a_hang_up_sees_the_next_event_or_is_woken_by_it() {
 const PAST: Nanos = 0;
 const FAR: Nanos = NEVER / 4;
 
+#[track_caller]
+fn assert_rings_at(deadline: Nanos) {
+    let set_for = deadline - clock::now()..=deadline;
+    assert!(set_for.contains(&kernel::timer_delay()), "the alarm is set for another time");
+}
+
 #[test]
 fn the_alarm_is_set_for_a_timer_armed_as_the_poller_goes_to_wait() {
     for earlier_alarm in [PAST, 2 * FAR, NEVER] {
@@ -95,7 +102,7 @@ fn the_alarm_is_set_for_a_timer_armed_as_the_poller_goes_to_wait() {
             let arming = thread::spawn(move || its_timers.arm(FAR, Waker::noop().clone()));
             netpoll.alarm.prepare_to_wait(|| timers.wake_by());
             let _timer = arming.join().unwrap();
-            assert_eq!(netpoll.alarm.rings_at(), FAR, "the poller sleeps past the timer");
+            assert_rings_at(FAR);
         });
     }
 }
@@ -109,7 +116,21 @@ fn the_earlier_of_two_racing_timers_sets_the_alarm() {
             thread::spawn(move || timers.arm(deadline, Waker::noop().clone()))
         });
         let _timers = arming.map(|arming| arming.join().unwrap());
-        assert_eq!(netpoll.alarm.rings_at(), FAR);
+        assert_rings_at(FAR);
+    });
+}
+
+/// The poller takes the deadline for rung and moves the alarm on, before the call for it lands.
+#[test]
+fn a_late_call_for_a_past_deadline_does_not_undo_the_next_alarm() {
+    loom::model(|| {
+        let netpoll = Netpoll::new().unwrap();
+        let alarm = Arc::clone(&netpoll.alarm);
+        let late = thread::spawn(move || alarm.ring_by(PAST));
+        netpoll.alarm.prepare_to_wait(|| FAR);
+        late.join().unwrap();
+        netpoll.alarm.prepare_to_wait(|| FAR);
+        assert_rings_at(FAR);
     });
 }
 
@@ -159,6 +180,32 @@ fn a_wait_ends_though_another_poll_swallows_the_ring_for_its_timer() {
             netpoll.wait(|| false, || timers.wake_by(), &mut woken);
             timers.fire(PAST, &mut woken);
             assert_eq!(woken.len(), 1);
+            let _timer = arming.join().unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_timer_fires_though_it_is_armed_as_its_p_is_swept_from_the_mask() {
+    // The last P is in a word of the mask that has not been used.
+    for (ps, had_timer) in [(1, true), (1, false), (65, false)] {
+        bounded(4, move || {
+            let driver = Arc::new(Driver::new(ps, None).unwrap());
+            let timers = (0..ps).map(|_| driver.add_timers()).last().unwrap();
+            if had_timer {
+                drop(timers.arm(FAR, Waker::noop().clone()));
+            }
+            // So the armer may find no reason to ring, and the poller has to see the bit.
+            driver.netpoll.alarm.ring_by(PAST);
+            driver.netpoll.poll_now(&mut Vec::new());
+            let polling = thread::spawn(move || {
+                let mut woken = Vec::new();
+                while woken.is_empty() {
+                    driver.wait(|| false, || driver.wake_by(), &mut woken);
+                }
+            });
+            let arming = thread::spawn(move || timers.arm(PAST, Waker::noop().clone()));
+            polling.join().unwrap();
             let _timer = arming.join().unwrap();
         });
     }
