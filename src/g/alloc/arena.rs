@@ -4,8 +4,13 @@
 //! Threads come here only with whole batches of cells (see [`super::cache`]). Each page has a mask
 //! of its free cells. A page with all of them free is kept as a spare, up to a bound, and beyond
 //! that goes back to the allocator.
+//!
+//! All threads share the lock, so the work under it is by the page and never by the cell. Cells are
+//! sorted into masks before it is taken, and listed after it is released. Pages are allocated and
+//! freed outside it.
 
 use std::alloc::Layout;
+use std::mem;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,6 +29,9 @@ use crate::g::{Histogram, Kind, Runnable, Schedule};
 
 /// Empty pages kept for the next burst: room for about 20,000 small tasks.
 const SPARE_BYTES: usize = 2 << 20;
+
+/// The most pages that one hold of the lock deals with: a batch of cells, each from its own page.
+const PAGES_PER_LOCK: usize = 64;
 
 /// A cell that holds no G. Whoever has this value may fill the cell.
 pub(in crate::g) struct FreeCell(NonNull<Header>);
@@ -112,14 +120,16 @@ impl Arena {
         wanted: usize,
         into: &mut Vec<FreeCell>,
     ) {
+        let (mut masks, mut count) = ([None; PAGES_PER_LOCK], into.len());
         let mut pages = self.pages.lock();
-        while into.len() < wanted
-            && let Some(key) = pages.pop_open(class)
-        {
+        let masks = fill(&mut masks, || {
+            let key = (count < wanted).then(|| pages.pop_open(class))??;
             let entry = &mut pages.all[key];
-            hand_out(entry.page, std::mem::take(&mut entry.free), into);
-        }
+            count += entry.free.count_ones() as usize;
+            Some((entry.page, mem::take(&mut entry.free)))
+        });
         drop(pages);
+        masks.iter().flatten().for_each(|&(page, mask)| hand_out(page, mask, into));
         if into.is_empty() {
             let page = self.register(PageRef::pooled(self, class));
             hand_out(page, page.all_cells(), into);
@@ -130,7 +140,7 @@ impl Arena {
     pub(in crate::g) fn take_one(self: &Arc<Self>, class: Class, kind: Kind) -> FreeCell {
         let mut pages = self.pages.lock();
         let (page, free) = match pages.pop_open(class) {
-            Some(key) => (pages.all[key].page, std::mem::take(&mut pages.all[key].free)),
+            Some(key) => (pages.all[key].page, mem::take(&mut pages.all[key].free)),
             None => {
                 drop(pages);
                 let page = self.register(PageRef::pooled(self, class));
@@ -167,9 +177,11 @@ impl Arena {
 
     /// Takes back cells of this arena.
     pub(in crate::g) fn give_back(self: &Arc<Self>, cells: impl IntoIterator<Item = FreeCell>) {
-        self.change_and_trim(|pages| {
-            let mut cells = cells.into_iter().peekable();
-            while let Some(first) = cells.next() {
+        let mut cells = cells.into_iter().peekable();
+        while cells.peek().is_some() {
+            let mut masks = [None; PAGES_PER_LOCK];
+            let masks = fill(&mut masks, || {
+                let first = cells.next()?;
                 let page = first.page();
                 debug_assert!(Arc::ptr_eq(&page.get().arena, self));
                 // Neighbours tend to be freed together.
@@ -177,9 +189,12 @@ impl Arena {
                 while let Some(next) = cells.next_if(|next| next.page().0 == page.0) {
                     mask |= page.bit_of(next.0);
                 }
-                pages.mark_free(page, mask);
-            }
-        });
+                Some((page, mask))
+            });
+            self.change_and_trim(|pages| {
+                masks.iter().flatten().for_each(|&(page, mask)| pages.mark_free(page, mask))
+            });
+        }
     }
 
     /// Stops keeping spare pages. Pages hold the arena, so this is what lets both go.
@@ -189,13 +204,20 @@ impl Arena {
 
     /// The receiver is an `Arc` so that it outlives the pages freed here.
     fn change_and_trim(self: &Arc<Self>, change: impl FnOnce(&mut Pages)) {
+        let mut excess = [None; PAGES_PER_LOCK];
         let mut pages = self.pages.lock();
         change(&mut pages);
-        let excess: Vec<_> = std::iter::from_fn(|| pages.pop_excess()).collect();
-        drop(pages);
-        for page in excess {
-            // SAFETY: all its cells are free, it has left the slab, and no walk has a copy.
-            unsafe { page.free() };
+        loop {
+            let excess = fill(&mut excess, || pages.pop_excess());
+            drop(pages);
+            for page in excess.iter().flatten() {
+                // SAFETY: all its cells are free, it has left the slab, and no walk has a copy.
+                unsafe { page.free() };
+            }
+            if excess.len() < PAGES_PER_LOCK {
+                return;
+            }
+            pages = self.pages.lock();
         }
     }
 
@@ -256,6 +278,18 @@ impl Drop for Walk<'_> {
     fn drop(&mut self) {
         self.arena.change_and_trim(|pages| pages.walkers -= 1);
     }
+}
+
+/// Collects from `next` until it or `places` runs out. Unlike a `Vec`, it calls no allocator.
+fn fill<T>(places: &mut [Option<T>], mut next: impl FnMut() -> Option<T>) -> &[Option<T>] {
+    let mut filled = 0;
+    while filled < places.len()
+        && let Some(value) = next()
+    {
+        places[filled] = Some(value);
+        filled += 1;
+    }
+    &places[..filled]
 }
 
 /// Pushes the cells of `mask` so that they pop in address order, which the CPU prefetches.
