@@ -126,9 +126,9 @@ fn a_late_call_for_a_past_deadline_does_not_undo_the_next_alarm() {
     loom::model(|| {
         let netpoll = Netpoll::new().unwrap();
         let alarm = Arc::clone(&netpoll.alarm);
-        let late = thread::spawn(move || alarm.ring_by(PAST));
-        netpoll.alarm.prepare_to_wait(|| FAR);
-        late.join().unwrap();
+        let polling = thread::spawn(move || alarm.prepare_to_wait(|| FAR));
+        netpoll.alarm.ring_by(PAST);
+        polling.join().unwrap();
         netpoll.alarm.prepare_to_wait(|| FAR);
         assert_rings_at(FAR);
     });
