@@ -74,9 +74,9 @@ impl TimerTable {
     /// Called before a scan by a thread that has no task to run.
     pub(in crate::driver) fn sweep_if_due(&self) {
         // A count that is lost in a race only puts the sweep off.
-        let scans = (self.scans.load(Relaxed) + 1) % SCANS_PER_SWEEP;
+        let scans = self.scans.load(Relaxed).wrapping_add(1);
         self.scans.store(scans, Relaxed);
-        if scans == 0 {
+        if scans.is_multiple_of(SCANS_PER_SWEEP) {
             self.in_use().for_each(|timers| timers.clear_bit_if_empty());
         }
     }

@@ -191,7 +191,7 @@ fn a_timer_fires_though_it_is_armed_as_its_p_is_swept_from_the_mask() {
     for (ps, had_timer) in [(1, true), (1, false), (65, false)] {
         bounded(4, move || {
             let driver = Arc::new(Driver::new(ps, None).unwrap());
-            let timers = (0..ps).map(|_| driver.add_timers()).last().unwrap();
+            let timers = Vec::from_iter((0..ps).map(|_| driver.add_timers())).pop().unwrap();
             if had_timer {
                 drop(timers.arm(FAR, Waker::noop().clone()));
             }
