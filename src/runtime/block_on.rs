@@ -3,20 +3,17 @@
 
 use std::cell::Cell;
 use std::pin::Pin;
-use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
-use crate::base::clock::Nanos;
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, MODEL};
 use crate::g::{self, budget};
 use crate::inspect::Dump;
 use crate::sched::current_thread::{Core, DEADLOCK_PATIENCE};
 use crate::sched::{CurrentThread, Sched};
-use crate::sys;
 use crate::trace::{self, What};
 
 /// How long the thread spins before it parks. A task that it has just spawned is often done by then.
@@ -25,16 +22,7 @@ const SPIN: Duration = Duration::from_micros(if MODEL { 0 } else { 20 });
 /// It spins only if its last wait, with the wake that ended it, was shorter than this.
 const SHORT_WAIT: Duration = Duration::from_micros(100);
 
-/// Only in a sleep shorter than this does the second wake-up matter.
-const SHORT_SLEEP: Duration = Duration::from_millis(2);
-
-/// How much later than the thread's own timeout the timer behind it fires.
-const BACKUP_DELAY: Nanos = 500_000;
-
 thread_local! {
-    static EXPECTED: Cell<Expectation> =
-        const { Cell::new(Expectation { signal: ptr::null(), due: None }) };
-
     /// It has no destructor, so it is still there when the thread calls `exit`.
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
@@ -55,21 +43,12 @@ pub(super) enum Drives {
     IfNested,
 }
 
-/// The earliest timer that a poll has met.
-#[derive(Clone, Copy)]
-struct Expectation {
-    /// The address of the `Signal` whose future is being polled. It is only compared.
-    signal: *const (),
-    due: Option<Instant>,
-}
-
-/// Puts back what the thread-locals said of an outer `block_on`.
-struct Outer(Expectation, bool);
+/// Puts back whether the thread was in an outer `block_on`.
+struct Outer(bool);
 
 impl Drop for Outer {
     fn drop(&mut self) {
-        EXPECTED.set(self.0);
-        IS_INSIDE.set(self.1);
+        IS_INSIDE.set(self.0);
     }
 }
 
@@ -133,37 +112,14 @@ impl Signal {
         }
     }
 
-    /// Waits for a wake or for `deadline`, and gives the time that it took.
-    fn wait(&self, spin: Duration, deadline: Option<Instant>) -> Duration {
+    /// Waits for a wake, and gives the time that it took.
+    fn wait(&self, spin: Duration) -> Duration {
         let started = Instant::now();
         while !self.take() {
-            let now = Instant::now();
-            match deadline.map(|deadline| deadline.saturating_duration_since(now)) {
-                Some(Duration::ZERO) => break,
-                _ if now - started < spin => std::hint::spin_loop(),
-                Some(left) if left < SHORT_SLEEP => {
-                    sys::without_timer_slack(|| thread::park_timeout(left))
-                }
-                _ => thread::park(),
-            }
+            if started.elapsed() < spin { std::hint::spin_loop() } else { thread::park() }
         }
         started.elapsed()
     }
-}
-
-/// Tells the `block_on` that `waker` belongs to, if it is on this thread, when a timer is due. It
-/// then wakes by itself, a thread's wake-up sooner than the poller could wake it.
-///
-/// Gives the time by which the timer may be put off, so that the poller's thread does not wake at
-/// the same moment and compete. It is still needed, in case the next poll does not reach it.
-#[inline]
-pub(crate) fn expect_wake_at(deadline: Instant, waker: &Waker) -> Nanos {
-    let Expectation { signal, due } = EXPECTED.get();
-    if waker.data() != signal || signal.is_null() {
-        return 0;
-    }
-    EXPECTED.set(Expectation { signal, due: Some(due.map_or(deadline, |due| due.min(deadline))) });
-    if deadline < Instant::now() + SHORT_SLEEP { BACKUP_DELAY } else { 0 }
 }
 
 pub(super) fn drive<F: Future>(
@@ -183,11 +139,8 @@ pub(super) fn drive<F: Future>(
     let _claim = to_drive.filter(|_| drives == Drives::First).map(|one| one.claim());
     let mut core = to_drive.and_then(|one| one.try_drive());
     let mut last_wait = Duration::MAX;
-    let _outer = Outer(EXPECTED.get(), IS_INSIDE.replace(true));
-    // A one-thread runtime's timers are its driver's to time.
-    let own = if sched.is_current_thread() { ptr::null() } else { waker.data() };
+    let _outer = Outer(IS_INSIDE.replace(true));
     loop {
-        EXPECTED.set(Expectation { signal: own, due: None });
         let slice = trace::is_on().then(|| trace::open(None, What::BlockOn));
         if let Poll::Ready(output) = budget::fresh(|| future.as_mut().poll(&mut cx)) {
             return output;
@@ -197,7 +150,7 @@ pub(super) fn drive<F: Future>(
             signal.run_tasks_until_woken(sched, &mut core);
         } else if !signal.take() {
             let spin = if last_wait < SHORT_WAIT { SPIN } else { Duration::ZERO };
-            last_wait = signal.wait(spin, EXPECTED.get().due);
+            last_wait = signal.wait(spin);
         }
     }
 }

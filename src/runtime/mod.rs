@@ -22,7 +22,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
 use block_on::Drives;
-pub(crate) use block_on::{expect_wake_at, is_in_block_on};
+pub(crate) use block_on::is_in_block_on;
 pub use builder::Builder;
 pub use context::EnterGuard;
 pub use handle::{Handle, TryCurrentError};

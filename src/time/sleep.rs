@@ -9,9 +9,9 @@ use std::{fmt, io};
 use super::Instant;
 use crate::base::clock::{self, Nanos};
 use crate::driver::netpoll;
-use crate::driver::timer::{Due, Timer, VirtualClock};
+use crate::driver::timer::{Due, Timer};
 use crate::g::{Site, Wait, budget, wait};
-use crate::runtime::{context, expect_wake_at};
+use crate::runtime::context;
 use crate::sched::Sched;
 
 /// Waits until `duration` has passed, counted from this call.
@@ -145,19 +145,10 @@ impl Sleep {
     /// Has `waker` woken at the deadline. It is ready, with `false`, if the runtime has shut down.
     #[inline]
     pub(super) fn arm(&mut self, waker: &Waker, now: Instant) -> Poll<bool> {
-        // A thread that timed a paused clock's deadline would spin once real time had passed it.
-        let is_paused = VirtualClock::any_was_paused()
-            && self.timer.as_ref().and_then(Timer::virtual_clock).is_some_and(|c| c.is_paused());
-        let delay = if is_paused { 0 } else { expect_wake_at(self.deadline.into_std(), waker) };
         let due = self.due(now);
         if self.timer.as_ref().is_none_or(|timer| timer.renew(due, waker).is_err()) {
             let waker = waker.clone();
-            let current = context::current();
-            // A paused clock jumps to the timer's own deadline.
-            let is_backup = delay > 0 && !current.sched().is_current_thread();
-            let due = if is_backup { Due::from(self.nanos() + delay) } else { due };
-            let armed = current.sched().arm_timer(due, waker);
-            drop(current);
+            let armed = context::current().sched().arm_timer(due, waker);
             self.timer = armed.ok();
             if self.timer.is_none() {
                 return Poll::Ready(false);
