@@ -79,7 +79,9 @@ mod guides {
 pub mod __private {
     pub use crate::g::wait::{located, located_as, note};
     pub use crate::runtime::entry::{main, seeded, test};
-    pub use crate::runtime::facade::{alive_tasks, block_on_without_driving};
+    pub use crate::runtime::facade::{
+        alive_tasks, block_on_without_driving, bound_threads_strictly,
+    };
     pub use crate::task::local::adopt_local_set;
     pub use crate::task::task_local::{Reach as TaskLocalReach, Slot as TaskLocalSlot};
     pub use crate::time::facade::FacadeSleep;

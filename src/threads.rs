@@ -1,5 +1,6 @@
 //! Starts a runtime's threads, and knows when the last has ended.
 
+pub(crate) mod bound;
 pub(crate) mod children;
 
 use std::cell::Cell;
@@ -63,6 +64,7 @@ pub(crate) enum Role {
     Reaper,
     Sysmon,
     Reporter,
+    Waker,
 }
 
 impl Role {
@@ -73,12 +75,13 @@ impl Role {
             Self::Reaper => "gpm-shutdown",
             Self::Sysmon => "gpm-sysmon",
             Self::Reporter => "gpm-reporter",
+            Self::Waker => "gpm-waker",
         }
     }
 
     /// The options are only for threads that do.
     fn runs_tasks(self) -> bool {
-        !matches!(self, Self::Sysmon | Self::Reporter)
+        !matches!(self, Self::Sysmon | Self::Reporter | Self::Waker)
     }
 }
 

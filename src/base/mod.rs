@@ -6,6 +6,7 @@ pub(crate) mod clock;
 #[cfg(all(test, gpm_loom))]
 pub(crate) mod models;
 mod paged_slab;
+mod parker;
 pub(crate) mod process;
 pub(crate) mod random;
 mod refusal;
@@ -18,6 +19,7 @@ use std::panic::{self, AssertUnwindSafe};
 pub(crate) use append_only::AppendOnly;
 pub(crate) use bit_set::BitSet;
 pub(crate) use paged_slab::PagedSlab;
+pub(crate) use parker::Parker;
 pub(crate) use refusal::{is_refusal, refused};
 
 /// Runs user code whose panic has nobody to go to. The panic hook has already reported it.

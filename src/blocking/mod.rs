@@ -10,22 +10,18 @@ mod models;
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Weak};
-use std::task::{Wake, Waker};
+use std::task::Wake;
 use std::time::Instant;
 
-use crate::base::clock::{self, Nanos};
-use crate::base::sync::thread::{self, Thread};
-use crate::base::sync::{AtomicBool, Mutex, MutexGuard};
+use crate::base::sync::{Mutex, MutexGuard};
+use crate::base::{Parker, clock};
 use crate::driver::timer::Timer;
 use crate::g::{self, Next, Runnable};
 use crate::sched::Sched;
 use crate::threads::Role;
+use crate::threads::bound::{JobThreads, STALL};
 use crate::threads::children::{CHILDREN_RECHECK, has_children};
-
-/// How long after the OS has refused a thread the pool asks again.
-const RETRY_AFTER: Nanos = 10_000_000;
 
 pub(crate) struct Pool {
     sched: Sched,
@@ -45,34 +41,51 @@ pub(crate) enum AtShutdown {
 struct State {
     queue: VecDeque<(Runnable, AtShutdown)>,
     /// The latest is called first, so that the others stay idle long enough to retire.
-    sleepers: Vec<Arc<Sleeper>>,
+    /// One that wakes and is still on this list has timed out.
+    sleepers: Vec<Arc<Parker>>,
     threads: usize,
     is_one_on_its_way: bool,
+    taken: u64,
     retry: Option<Timer>,
     closed: bool,
 }
 
-struct Retry(Weak<Pool>);
+struct Retry {
+    pool: Weak<Pool>,
+    /// The pool's count of jobs taken when this was armed.
+    taken: u64,
+}
 
 impl Wake for Retry {
     fn wake(self: Arc<Self>) {
-        if let Some(pool) = self.0.upgrade() {
-            pool.send_thread(pool.state.lock());
+        if let Some(pool) = self.pool.upgrade() {
+            let mut state = pool.state.lock();
+            state.retry = None;
+            let passes_bound = state.taken == self.taken && !pool.sched.bound.is_strict();
+            pool.send_thread(state, passes_bound);
         }
     }
 }
 
-struct Sleeper {
-    thread: Thread,
-    /// Release in `call` and Acquire in `sleep`: the thread sees the pool as its caller left it.
-    is_called: AtomicBool,
+impl JobThreads for Pool {
+    fn take_over_thread(self: Arc<Self>) {
+        self.send_thread(self.state.lock(), true);
+    }
+
+    fn trim_to(&self, threads: usize) {
+        let state = self.state.lock();
+        if state.threads > threads
+            && let Some(sleeper) = state.sleepers.first()
+        {
+            sleeper.unpark();
+        }
+    }
 }
 
-impl Sleeper {
-    /// The caller has taken it off the list.
-    fn call(&self) {
-        self.is_called.store(true, Release);
-        self.thread.unpark();
+impl State {
+    /// The one on its way counts.
+    fn busy_threads(&self) -> usize {
+        self.threads - self.sleepers.len()
     }
 }
 
@@ -89,7 +102,7 @@ impl Pool {
         }
         self.sched.job_queued();
         state.queue.push_back((job, at_shutdown));
-        self.send_thread(state);
+        self.send_thread(state, false);
         true
     }
 
@@ -104,103 +117,127 @@ impl Pool {
         g::is_cancelling() && self.sched.threads.is_open()
     }
 
-    /// Sends a thread to the queue if one is needed and the cap allows.
-    fn send_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
-        if state.queue.is_empty() || state.is_one_on_its_way {
+    /// Sends a thread to the queue if one is needed, and the cap and the runtime's bound allow.
+    fn send_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>, passes_bound: bool) {
+        let busy = state.busy_threads();
+        if state.queue.is_empty() || state.is_one_on_its_way || busy == self.max_threads {
             return;
         }
+        // A thread that is there anyway is kept from a job only for a P's sake.
+        let bound = &self.sched.bound;
+        let is_free = !state.sleepers.is_empty() && !bound.is_p_waiting();
+        if !(passes_bound || is_free || state.closed || bound.admits_job(busy)) {
+            return self.retry_later(state);
+        }
+        state.is_one_on_its_way = true;
+        bound.note_jobs(busy + 1);
         if let Some(sleeper) = state.sleepers.pop() {
-            state.is_one_on_its_way = true;
             drop(state);
-            sleeper.call();
-        } else if state.threads < self.max_threads {
-            state.is_one_on_its_way = true;
+            sleeper.unpark();
+        } else {
             state.threads += 1;
+            let (pool, threads) = (Arc::clone(self), state.threads);
             drop(state);
-            let pool = Arc::clone(self);
+            self.sched.make_room_for(threads);
             if let Err(cause) = self.sched.threads.spawn(Role::Blocking, move || pool.work()) {
                 self.thread_refused(&cause);
             }
         }
     }
 
-    /// With no thread at all the jobs fail. Else they wait, but the running ones may be waiting for
-    /// them, so the pool asks again.
+    /// The running jobs, or the tasks in `block_in_place`, may be waiting for those in the queue.
+    fn retry_later(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        if state.retry.is_none() {
+            let retry = Arc::new(Retry { pool: Arc::downgrade(self), taken: state.taken });
+            state.retry = self.sched.arm_real_timer(clock::now() + STALL, retry.into()).ok();
+        }
+    }
+
+    /// With no thread at all the jobs fail. Else they wait.
     fn thread_refused(self: &Arc<Self>, cause: &io::Error) {
         let mut state = self.state.lock();
         state.threads -= 1;
         if let Some(sleeper) = state.sleepers.pop() {
             drop(state);
-            return sleeper.call();
+            sleeper.unpark();
+            return;
         }
         state.is_one_on_its_way = false;
-        if state.threads == 0 {
-            let jobs = std::mem::take(&mut state.queue);
-            drop(state);
-            for (job, _) in jobs {
-                job.fail(io::Error::new(cause.kind(), cause.to_string()));
-                self.sched.job_ended();
-            }
-        } else {
-            let retry = Waker::from(Arc::new(Retry(Arc::downgrade(self))));
-            state.retry = self.sched.arm_real_timer(clock::now() + RETRY_AFTER, retry).ok();
+        self.sched.bound.note_jobs(state.busy_threads());
+        if state.threads > 0 {
+            return self.retry_later(state);
+        }
+        let jobs = std::mem::take(&mut state.queue);
+        drop(state);
+        for (job, _) in jobs {
+            job.fail(io::Error::new(cause.kind(), cause.to_string()));
+            self.sched.job_ended();
         }
     }
 
     fn work(self: &Arc<Self>) {
         g::bind_thread_cache(&self.sched.arena);
-        let me = Arc::new(Sleeper { thread: thread::current(), is_called: AtomicBool::new(false) });
+        let (me, bound) = (Arc::new(Parker::default()), &self.sched.bound);
+        let mut state = self.state.lock();
         let mut was_called = true;
         loop {
-            let mut state = self.state.lock();
-            if std::mem::take(&mut was_called) {
+            let gives_way = if std::mem::take(&mut was_called) {
                 state.is_one_on_its_way = false;
-            }
-            if let Some((job, _)) = state.queue.pop_front() {
-                self.send_thread(state);
+                false
+            } else {
+                bound.is_p_waiting() && !state.closed && !bound.admits_job(state.busy_threads() - 1)
+            };
+            if !gives_way && let Some((job, _)) = state.queue.pop_front() {
+                state.taken += 1;
+                self.send_thread(state, false);
                 match job.run_traced(None) {
                     Next::Nothing => {}
                     Next::Joiner(g) => self.sched.inject(g),
                     Next::Itself(_) => unreachable!("a job is ready at its first poll"),
                 }
                 self.sched.job_ended();
+                state = self.state.lock();
                 continue;
             }
             if state.closed {
                 state.threads -= 1;
                 return;
             }
-            state.queue.shrink_to(self.max_threads);
             state.sleepers.push(Arc::clone(&me));
-            drop(state);
-            was_called = self.sleep(&me);
-            if !was_called {
-                return;
+            bound.note_jobs(state.busy_threads());
+            if state.queue.is_empty() {
+                state.queue.shrink_to(self.max_threads);
+                drop(state);
+            } else {
+                self.retry_later(state);
             }
+            let Some(called) = self.sleep(&me) else { return };
+            (state, was_called) = (called, true);
         }
     }
 
-    /// Waits to be called; `false` if the thread has retired instead.
-    fn sleep(&self, me: &Arc<Sleeper>) -> bool {
-        let mut retire_at = Instant::now().checked_add(self.sched.keep_alive);
-        while !me.is_called.swap(false, Acquire) {
-            match retire_at.map(|at| at.checked_duration_since(Instant::now())) {
-                None => thread::park(),
-                Some(Some(left)) => thread::park_timeout(left),
-                Some(None) if has_children() => thread::park_timeout(CHILDREN_RECHECK),
-                Some(None) => {
-                    let mut state = self.state.lock();
-                    if let Some(place) = state.sleepers.iter().position(|s| Arc::ptr_eq(s, me)) {
-                        state.sleepers.remove(place);
-                        state.threads -= 1;
-                        return false;
-                    }
-                    // Off the list already, so the call is coming.
-                    retire_at = None;
+    /// Waits to be called; `None` if the thread has retired instead.
+    fn sleep(&self, me: &Arc<Parker>) -> Option<MutexGuard<'_, State>> {
+        let mut patience = self.sched.keep_alive;
+        loop {
+            let was_woken = me.park(Instant::now().checked_add(patience));
+            let mut state = self.state.lock();
+            let Some(place) = state.sleepers.iter().position(|other| Arc::ptr_eq(other, me)) else {
+                if was_woken {
+                    return Some(state);
                 }
+                // The call is coming, and would otherwise time out the next sleep.
+                drop(state);
+                me.park(None);
+                return Some(self.state.lock());
+            };
+            if !has_children() {
+                state.sleepers.remove(place);
+                state.threads -= 1;
+                return None;
             }
+            patience = CHILDREN_RECHECK;
         }
-        true
     }
 
     /// The threads, and the jobs that wait for one.
@@ -217,7 +254,7 @@ impl Pool {
         if std::mem::replace(&mut state.closed, true) {
             return;
         }
-        let busy = state.threads - state.sleepers.len() - usize::from(state.is_one_on_its_way);
+        let busy = state.busy_threads() - usize::from(state.is_one_on_its_way);
         let kept = state.queue.len().min(self.max_threads - busy);
         for queued in state.queue.split_off(kept) {
             match queued.1 {
@@ -225,6 +262,6 @@ impl Pool {
                 AtShutdown::Keep => state.queue.push_back(queued),
             }
         }
-        state.sleepers.drain(..).for_each(|sleeper| sleeper.call());
+        state.sleepers.drain(..).for_each(|sleeper| _ = sleeper.unpark());
     }
 }

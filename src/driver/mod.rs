@@ -2,13 +2,16 @@
 //!
 //! Schedulers poll, wait and fire through [`Driver`] alone. It only collects wakers, which the
 //! caller wakes with no lock held.
+//!
+//! A timeout must not beat a reply that came in time only because nobody looked. So where there are
+//! sockets, timers fire only up to the time at which those were last polled.
 
 pub(crate) mod netpoll;
 pub(crate) mod timer;
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
@@ -24,6 +27,9 @@ pub(crate) struct Driver {
     virtual_time: Option<VirtualTime>,
     /// Whether a scheduler has looked at the sockets since `take_was_polled`.
     was_polled: CachePadded<AtomicBool>,
+    /// Every event from before this time has been delivered. Release after that and Acquire when
+    /// read: a task whose timer then fires finds its socket ready.
+    polled_until: CachePadded<std::sync::atomic::AtomicU64>,
 }
 
 struct VirtualTime {
@@ -41,7 +47,8 @@ impl Driver {
             VirtualTime { clock, real_timers }
         });
         let timers = TimerTable::with_capacity(most_ps);
-        Ok(Self { netpoll, timers, virtual_time, was_polled: CachePadded::default() })
+        let (was_polled, polled_until) = Default::default();
+        Ok(Self { netpoll, timers, virtual_time, was_polled, polled_until })
     }
 
     /// The timers of one more P.
@@ -78,10 +85,20 @@ impl Driver {
         self.timers.in_use().map(|timers| timers.wake_by()).min().unwrap_or(NEVER)
     }
 
+    /// The real time up to which timers may fire.
+    #[inline]
+    pub(crate) fn timer_time(&self, now: Nanos) -> Nanos {
+        if self.has_sockets() { self.polled_until.load(Acquire).min(now) } else { now }
+    }
+
     /// Collects a batch of each P's due timers. It reads no clock unless a timer is armed.
     pub(crate) fn fire_timers(&self, woken: &mut Vec<Waker>) {
         if self.earliest_timer() != NEVER {
-            let now = self.virtual_clock().map_or_else(clock::now, VirtualClock::now);
+            let now = match self.virtual_clock() {
+                // Its one thread polls the sockets just before.
+                Some(clock) => clock.now(),
+                None => self.timer_time(clock::now()),
+            };
             self.timers.in_use().for_each(|timers| timers.fire(now, woken));
         }
         if let Some(timers) = self.real_timers().filter(|timers| timers.earliest() != NEVER) {
@@ -97,10 +114,17 @@ impl Driver {
     /// Collects the sockets that are ready now, unless another thread is polling.
     pub(crate) fn poll_sockets(&self, woken: &mut Vec<Waker>) {
         if self.has_sockets() {
-            self.netpoll.poll_now(woken);
+            self.poll_now(woken);
             if !self.was_polled.load(Relaxed) {
                 self.was_polled.store(true, Relaxed);
             }
+        }
+    }
+
+    fn poll_now(&self, woken: &mut Vec<Waker>) {
+        let before = clock::now();
+        if self.netpoll.poll_now(woken) {
+            self.polled_until.fetch_max(before, Release);
         }
     }
 
@@ -111,7 +135,7 @@ impl Driver {
     /// Collects what is due, for a thread that stands in while the scheduler's own are kept away.
     pub(crate) fn stand_in(&self, polls_sockets: bool, woken: &mut Vec<Waker>) {
         if polls_sockets && self.has_sockets() {
-            self.netpoll.poll_now(woken);
+            self.poll_now(woken);
         }
         self.timers.sweep_if_due();
         self.fire_timers(woken);
@@ -127,7 +151,9 @@ impl Driver {
     ) {
         self.timers.sweep_if_due();
         let real_timer = || self.real_timers().map_or(NEVER, |timers| timers.wake_by());
-        self.netpoll.wait(is_interrupted, || deadline().min(real_timer()), woken);
+        if self.netpoll.wait(is_interrupted, || deadline().min(real_timer()), woken) {
+            self.polled_until.fetch_max(clock::now(), Release);
+        }
         self.fire_timers(woken);
     }
 

@@ -27,20 +27,33 @@ pub(super) fn is_own(vtable: *const RawWakerVTable) -> bool {
     ptr::eq(vtable, &VTABLE)
 }
 
+#[inline]
+pub(crate) fn is_waker_of_g(waker: &Waker) -> bool {
+    is_own(waker.vtable())
+}
+
 /// Wakes a joiner. One that is a G of `arena` is left to the caller to queue.
 #[inline]
 pub(super) fn wake_joiner(joiner: Waker, arena: *const Arena) -> Option<Runnable> {
-    if !is_own(joiner.vtable()) || !ptr::eq(&**cell(joiner.data()).arena(), arena) {
-        catch_panic(|| joiner.wake());
-        return None;
+    wake_if_of(joiner, arena).unwrap_or_else(|other| {
+        catch_panic(|| other.wake());
+        None
+    })
+}
+
+/// Wakes a G of `arena`, and gives it if the caller has to queue it. Any other waker is given back.
+#[inline]
+pub(crate) fn wake_if_of(waker: Waker, arena: *const Arena) -> Result<Option<Runnable>, Waker> {
+    if !is_waker_of_g(&waker) || !ptr::eq(&**cell(waker.data()).arena(), arena) {
+        return Err(waker);
     }
-    let g = cell(ManuallyDrop::new(joiner).data());
+    let g = cell(ManuallyDrop::new(waker).data());
     match g.header().state.wake() {
-        AfterChange::Enqueue => return Some(Runnable::sampled(g)),
+        AfterChange::Enqueue => return Ok(Some(Runnable::sampled(g))),
         // SAFETY: this cell's state has just asked for it.
         after => unsafe { g.apply(after) },
     }
-    None
+    Ok(None)
 }
 
 fn cell(data: *const ()) -> RawG {

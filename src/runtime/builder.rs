@@ -8,10 +8,11 @@ use std::{fmt, io};
 use super::{Handle, Runtime, env};
 use crate::inspect::BlockingReport;
 use crate::inspect::reporter::{self, BlockingCallback};
+use crate::sched::multi_thread::DEFAULT_MAX_RETAKEN;
 use crate::sched::{CurrentThread, MAX_PROCS, MultiThread, Sched};
 use crate::threads::ThreadOptions;
 
-/// Of each kind: far more than the cores, far fewer than would exhaust the system.
+/// Far more than the cores, far fewer than would exhaust the system.
 const DEFAULT_THREAD_CAP: usize = 512;
 
 /// Long enough that periodic work keeps its threads.
@@ -33,6 +34,7 @@ pub struct Builder {
     seed: Option<u64>,
     max_blocking_threads: usize,
     max_retaken_threads: Option<usize>,
+    pub(super) is_bound_strict: bool,
     keep_alive: Duration,
     threads: ThreadOptions,
     on_blocking: Option<BlockingCallback>,
@@ -49,6 +51,7 @@ impl Builder {
             seed: None,
             max_blocking_threads: DEFAULT_THREAD_CAP,
             max_retaken_threads: None,
+            is_bound_strict: false,
             keep_alive: DEFAULT_KEEP_ALIVE,
             threads: ThreadOptions::default(),
             on_blocking: None,
@@ -92,6 +95,11 @@ impl Builder {
 
     /// The most threads for [`spawn_blocking`](crate::task::spawn_blocking); further jobs queue.
     /// At least 1, and 512 by default.
+    ///
+    /// The larger of this and [`max_retaken_threads`](Self::max_retaken_threads) bounds all threads
+    /// beyond one for each P: those of jobs, of [`block_in_place`](crate::task::block_in_place) and
+    /// of retakes. At the bound they wait for one another. While those who wait get nowhere, one more
+    /// thread starts every 10 ms, since the others may be blocked on them.
     pub fn max_blocking_threads(&mut self, threads: usize) -> &mut Self {
         self.max_blocking_threads = threads;
         self
@@ -226,6 +234,8 @@ impl Builder {
             Sched::MultiThread(MultiThread::new(procs, self.max_retaken_threads, self.keep_alive)?)
         };
         let handle = Handle::new(sched, self.max_blocking_threads, self.name.clone());
+        let pool = Arc::downgrade(handle.pool());
+        handle.sched().bound.set(self.bound(), self.is_bound_strict, pool);
         // Made first, so that its drop ends the threads that did start.
         let mut runtime =
             Runtime { handle: handle.clone(), patience: Duration::MAX, reporter: None };
@@ -241,6 +251,12 @@ impl Builder {
         runtime.reporter = reporter;
         sched.start(watch).map_err(thread_refused)?;
         Ok(runtime)
+    }
+
+    /// The most threads beyond the Ps. A strict bound is Tokio's, unless more was asked for.
+    fn bound(&self) -> usize {
+        let retaken = if self.is_bound_strict { 0 } else { DEFAULT_MAX_RETAKEN };
+        self.max_blocking_threads.max(self.max_retaken_threads.unwrap_or(retaken))
     }
 }
 

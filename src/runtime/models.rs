@@ -110,7 +110,7 @@ fn gs_from_outside_reach_a_driver_on_its_way_to_sleep() {
 fn a_driver_that_leaves_is_followed_by_another_thread_in_block_on() {
     model(3, Flavor::CurrentThread, |sched| {
         let (g, join) = g(sched);
-        let driver = sched.current_thread().unwrap().try_drive();
+        let driver = sched.current_thread().unwrap().try_drive(&Arc::default());
         let reserve = outside(sched, |sched| block_on(sched, join));
         assert!(sched.admit(g));
         drop(driver);

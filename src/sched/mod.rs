@@ -18,6 +18,8 @@ use std::sync::{Arc, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
+
 pub(crate) use current_thread::{CurrentThread, nested_runs};
 pub(crate) use multi_thread::{MultiThread, block_in_place};
 
@@ -28,6 +30,7 @@ use crate::driver::Driver;
 use crate::driver::timer::{Due, Timer};
 use crate::g::{Arena, Id, Runnable, Schedule};
 use crate::threads::Threads;
+use crate::threads::bound::Bound;
 use crate::trace::Proc;
 use global::GlobalQueue;
 use shutdown::Reaping;
@@ -47,6 +50,7 @@ pub(crate) struct Shared {
     pub(crate) arena: Arc<Arena>,
     pub(crate) driver: Driver,
     pub(crate) threads: Arc<Threads>,
+    pub(crate) bound: CachePadded<Bound>,
     /// How long a spare thread stays idle before it retires.
     pub(crate) keep_alive: Duration,
     pub(crate) records: Records,
@@ -62,6 +66,7 @@ impl Shared {
             arena: Arena::new(owner.clone()),
             driver,
             threads: Arc::default(),
+            bound: CachePadded::default(),
             keep_alive,
             records: Records::new(),
             process: Process::current(),
@@ -173,6 +178,13 @@ impl Sched {
     pub(crate) fn job_queued(&self) {
         if let Self::CurrentThread(sched) = self {
             sched.job_queued();
+        }
+    }
+
+    /// Called when the pool has grown to `threads`.
+    pub(crate) fn make_room_for(&self, threads: usize) {
+        if let Self::MultiThread(sched) = self {
+            sched.make_room_for(threads);
         }
     }
 

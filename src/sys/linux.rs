@@ -93,15 +93,30 @@ impl ThreadProbe {
     pub(crate) fn is_asleep(self) -> Option<bool> {
         // "tid (name) S ...": the name has at most 15 bytes, and may itself hold a ')'.
         let mut line = [0; 64];
+        let line = self.read("stat", &mut line);
+        let name_end = line.iter().rposition(|&byte| byte == b')');
+        Some(matches!(line.get(name_end? + 2)?, b'S' | b'D'))
+    }
+
+    /// The address of the lock, if the thread waits for one with no timeout.
+    pub(crate) fn awaited_lock(self) -> Option<u64> {
+        // "number address operation value timeout ...", in hexadecimal but for the first.
+        let mut line = [0; 128];
+        let mut words = str::from_utf8(self.read("syscall", &mut line)).ok()?.split(' ');
+        let is_futex = words.next()?.parse() == Ok(libc::SYS_futex);
+        let address = u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?;
+        (is_futex && words.nth(2)? == "0x0").then_some(address)
+    }
+
+    /// The start of one of the thread's files in `/proc`, or nothing.
+    fn read<'b>(self, file: &str, buffer: &'b mut [u8]) -> &'b [u8] {
         let mut path = Cursor::new([0; 48]);
-        let read = write!(path, "/proc/self/task/{}/stat", self.0)
+        let read = write!(path, "/proc/self/task/{}/{file}", self.0)
             .and_then(|()| {
                 File::open(OsStr::from_bytes(&path.get_ref()[..path.position() as usize]))
             })
-            .and_then(|mut stat| stat.read(&mut line));
-        let line = &line[..read.unwrap_or(0)];
-        let name_end = line.iter().rposition(|&byte| byte == b')');
-        Some(matches!(line.get(name_end? + 2)?, b'S' | b'D'))
+            .and_then(|mut file| file.read(buffer));
+        &buffer[..read.unwrap_or(0)]
     }
 
     /// The CPU time that the thread has used.
@@ -117,13 +132,17 @@ impl ThreadProbe {
     }
 }
 
-/// Runs `sleeps` without the 50 µs by which the kernel may stretch a thread's timed waits.
-pub(crate) fn without_timer_slack(sleeps: impl FnOnce()) {
+/// The CPU time that all threads have used.
+pub(crate) fn process_cpu_time() -> Option<Duration> {
+    let clock = rustix::time::DynamicClockId::Known(rustix::time::ClockId::ProcessCPUTime);
+    rustix::time::clock_gettime_dynamic(clock).ok()?.try_into().ok()
+}
+
+/// Removes or restores the 50 µs by which the kernel may stretch this thread's timed waits. A new
+/// thread inherits the setting.
+pub(crate) fn set_precise_waits(are_precise: bool) {
     // On failure the waits are merely longer.
-    let slack = rustix::thread::current_timer_slack().ok().and_then(NonZeroU64::new);
-    let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1_000));
-    sleeps();
-    let _ = rustix::thread::set_current_timer_slack(slack);
+    let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1_000).filter(|_| are_precise));
 }
 
 /// Calls a function on each SIGQUIT, from a thread of its own, until it is dropped.

@@ -13,7 +13,8 @@ pub(crate) mod nowait;
 pub(crate) mod socket;
 
 pub(crate) use platform::{
-    PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, with_priority, without_timer_slack,
+    PollTimer, QuitListener, SHORT_READ_DRAINS, ThreadProbe, process_cpu_time, set_precise_waits,
+    with_priority,
 };
 
 #[allow(unsafe_code)]

@@ -55,15 +55,21 @@ impl ThreadProbe {
         None
     }
 
+    pub(crate) fn awaited_lock(self) -> Option<u64> {
+        None
+    }
+
     pub(crate) fn cpu_time(self) -> Option<Duration> {
         None
     }
 }
 
-/// Timed waits have no slack to remove here.
-pub(crate) fn without_timer_slack(sleeps: impl FnOnce()) {
-    sleeps();
+pub(crate) fn process_cpu_time() -> Option<Duration> {
+    None
 }
+
+/// Timed waits have no slack to remove here.
+pub(crate) fn set_precise_waits(_are_precise: bool) {}
 
 /// Dumps on SIGQUIT are not offered here.
 pub(crate) enum QuitListener {}

@@ -163,7 +163,8 @@ impl FacadeSleep {
         let _entered = home.as_ref().map(Handle::enter);
         let now = self.inner.now();
         let is_ready = match self.stage {
-            Stage::Unpolled | Stage::Reset => self.is_past_its_tick(now),
+            Stage::Unpolled => self.is_past_its_tick(now) && !self.inner.would_beat_a_reply(),
+            Stage::Reset => self.is_past_its_tick(now),
             Stage::Waiting => now >= self.inner.deadline,
             Stage::Done => true,
         };

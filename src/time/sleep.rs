@@ -7,12 +7,11 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::Instant;
-use crate::base::clock::{self, Nanos};
+use crate::base::clock::{self, NEVER, Nanos};
 use crate::driver::netpoll;
 use crate::driver::timer::{Due, Timer};
 use crate::g::{Site, Wait, budget, wait};
 use crate::runtime::context;
-use crate::sched::Sched;
 
 /// Waits until `duration` has passed, counted from this call.
 ///
@@ -99,19 +98,33 @@ impl Sleep {
         Due::with_slack(self.nanos(), self.deadline.saturating_duration_since(now))
     }
 
-    /// Whether this thread has been kept from its one-thread runtime's sockets since before the
-    /// deadline. It polls them before it fires the timer, so a reply that came in time wins.
+    /// Whether its timer is armed, and the sockets have not been polled since the deadline. They
+    /// are before the timer fires, so a reply that came in time wins.
     #[inline]
     pub(super) fn is_ahead_of_the_sockets(&self) -> bool {
-        let Some(timer) = &self.timer else { return false };
-        let drives_it = |sched: &Sched| {
-            sched.current_thread().is_some_and(|one| {
-                one.driver.has_sockets() && timer.is_in(&one.timers) && one.is_driven_by_caller()
-            })
+        self.timer.as_ref().is_some_and(|timer| self.would_beat_a_reply() && !timer.has_fired())
+    }
+
+    /// The same for one that may not be armed.
+    pub(super) fn would_beat_a_reply(&self) -> bool {
+        let Some(current) = context::entered() else { return false };
+        let (sched, timer) = (current.sched(), self.timer.as_ref());
+        if !sched.driver.has_sockets() {
+            return false;
+        }
+        // Waiting is safe only if some thread is sure to fire the timer.
+        let deadline = match sched.current_thread() {
+            None if timer.is_none_or(|timer| timer.virtual_clock().is_none()) => self.nanos(),
+            Some(one)
+                if timer.is_none_or(|timer| timer.is_in(&one.timers))
+                    && !one.clock.is_paused()
+                    && one.is_driven_by_caller() =>
+            {
+                one.clock.to_real(self.nanos())
+            }
+            _ => return false,
         };
-        timer.virtual_clock().is_some_and(|clock| !clock.is_paused())
-            && !timer.has_fired()
-            && context::entered().is_some_and(|current| drives_it(current.sched()))
+        !sched.is_closed() && sched.driver.timer_time(NEVER) < deadline
     }
 
     #[inline]
@@ -131,11 +144,24 @@ impl Sleep {
         self.poll_clock(waker).map(assert_elapsed)
     }
 
+    /// As `poll_elapsed`, but it waits for the sockets even if its first poll comes late.
+    #[inline]
+    pub(super) fn poll_timed_out(&mut self, waker: &Waker) -> Poll<()> {
+        let now = self.now();
+        let is_over = now >= self.deadline && (self.timer.is_some() || !self.would_beat_a_reply());
+        self.poll_at(waker, now, is_over).map(assert_elapsed)
+    }
+
     /// The clock decides, so no wake, stale or stray, can make it early. Gives `false` if the
     /// runtime has shut down.
     fn poll_clock(&mut self, waker: &Waker) -> Poll<bool> {
         let now = self.now();
-        if now >= self.deadline && !self.is_ahead_of_the_sockets() {
+        self.poll_at(waker, now, now >= self.deadline)
+    }
+
+    #[inline]
+    fn poll_at(&mut self, waker: &Waker, now: Instant, is_over: bool) -> Poll<bool> {
+        if is_over && !self.is_ahead_of_the_sockets() {
             self.timer = None;
             return Poll::Ready(true);
         }

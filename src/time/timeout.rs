@@ -58,7 +58,7 @@ impl<F: Future> Future for Timeout<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        poll_with_deadline(this.future, cx, |waker| this.deadline.poll_elapsed(waker))
+        poll_with_deadline(this.future, cx, |waker| this.deadline.poll_timed_out(waker))
     }
 }
 

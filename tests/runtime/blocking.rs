@@ -8,6 +8,7 @@ use gpm::task::{Status, block_in_place, spawn_blocking, yield_now};
 use gpm::time::sleep;
 use std::collections::HashSet;
 use std::sync::mpsc;
+use std::sync::Arc;
 use std::thread;
 
 fn with_pool_of(threads: usize, test: impl AsyncFnOnce() + Send + 'static) {
@@ -201,6 +202,22 @@ fn declared_hand_offs_ignore_the_cap_on_retaken_threads() {
         let gate = Gate::default();
         let blocked = spawn_each(20, &gate, async |gate| block_in_place(|| gate.sleep()));
         gate.arrivals().wait_for(20);
+        gate.open();
+        try_join_all(blocked).await.unwrap();
+    });
+}
+
+#[test]
+fn hand_offs_pass_the_bound_while_they_wait_for_a_task_that_has_no_thread() {
+    let rt = builder(1).max_blocking_threads(2).max_retaken_threads(2).build().unwrap();
+    run_on(rt, async || {
+        let gate = Gate::default();
+        let blocked = spawn_each(12, &gate, async |gate| block_in_place(|| gate.sleep()));
+        gate.arrivals().wait_for(12);
+        // These are beyond the bound too, and wait for each other.
+        let both = Arc::new(std::sync::Barrier::new(2));
+        let jobs = [Arc::clone(&both), both].map(|both| spawn_blocking(move || _ = both.wait()));
+        try_join_all(jobs).await.unwrap();
         gate.open();
         try_join_all(blocked).await.unwrap();
     });

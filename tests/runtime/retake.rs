@@ -6,6 +6,7 @@ use futures::channel::oneshot;
 use futures::future::try_join_all;
 use gpm::task::{Status, yield_now};
 use gpm::time::{Instant, sleep};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 #[test]
@@ -96,6 +97,48 @@ fn overload_does_not_multiply_threads() {
             // One M, eight retaken, sysmon, and a few that were on their way to park.
             assert!(metrics.retakes > 8 && metrics.threads <= 16, "{metrics}");
         });
+    });
+}
+
+#[test]
+fn tasks_that_queue_for_a_busy_lock_do_not_multiply_threads() {
+    isolated(|| {
+        run(2, async || {
+            let shared = (Arc::new(Mutex::new(0)), Gate::default());
+            let tasks = spawn_each(400, &shared, async |(turns, stop)| {
+                while !stop.is_open() {
+                    {
+                        let mut turns = turns.lock().unwrap();
+                        compute_for(ms(1) / 5);
+                        *turns += 1;
+                        if *turns == 4_000 {
+                            stop.open();
+                        }
+                    }
+                    yield_now().await;
+                }
+            });
+            try_join_all(tasks).await.unwrap();
+            // Each millisecond for which the OS holds up the lock's owner allows one more.
+            let metrics = gpm::runtime::Handle::current().metrics();
+            assert!(metrics.threads < 200, "{metrics}");
+        });
+    });
+}
+
+#[test]
+fn tasks_that_wait_for_a_stuck_lock_do_not_stall_the_rest() {
+    run(2, async || {
+        let shared = (Arc::new(Mutex::new(())), Counter::default());
+        let held = shared.0.lock().unwrap();
+        let waiters = spawn_each(100, &shared, async |(lock, arrivals)| {
+            arrivals.bump();
+            drop(lock.lock());
+        });
+        shared.1.wait_for(100);
+        gpm::block_on(gpm::spawn(async {})).unwrap();
+        drop(held);
+        gpm::block_on(try_join_all(waiters)).unwrap();
     });
 }
 

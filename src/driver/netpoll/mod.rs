@@ -93,14 +93,14 @@ impl Netpoll {
         self.sources.lock_each().any(|shard| shard.all().any(|readiness| readiness.has_waiters()))
     }
 
-    /// Collects what is ready now, unless another thread is polling.
-    pub(crate) fn poll_now(&self, woken: &mut Vec<Waker>) {
-        if let Some(mut poll) = self.poll.try_lock() {
-            self.fetch(&mut poll, Some(Duration::ZERO), woken);
-        }
+    /// Collects what is ready now; `false` if another thread is polling.
+    pub(crate) fn poll_now(&self, woken: &mut Vec<Waker>) -> bool {
+        let poll = self.poll.try_lock();
+        poll.map(|mut poll| self.fetch(&mut poll, Some(Duration::ZERO), woken)).is_some()
     }
 
     /// Blocks until an event, an interrupt or the earliest timer. It may also return for nothing.
+    /// Tells whether it has polled.
     ///
     /// `poll_now` can swallow an interrupt or the alarm's ring. So the reasons for them are read
     /// here, through the closures, only once no other thread can poll.
@@ -109,11 +109,13 @@ impl Netpoll {
         is_interrupted: impl FnOnce() -> bool,
         earliest_timer: impl FnOnce() -> Nanos,
         woken: &mut Vec<Waker>,
-    ) {
+    ) -> bool {
         let mut poll = self.poll.lock();
-        if !is_interrupted() {
+        let polls = !is_interrupted();
+        if polls {
             self.fetch(&mut poll, self.alarm.prepare_to_wait(earliest_timer), woken);
         }
+        polls
     }
 
     /// Ends a `wait`. The caller first makes `is_interrupted` true.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::task::Waker;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use super::CurrentThread;
 use super::driven::{self, Driven, is_driving, with_driven};
 use crate::base::clock::{self, NEVER, Nanos};
 use crate::base::sync::{fence, thread};
-use crate::base::{random, wake_all};
+use crate::base::{Parker, random, wake_all};
 use crate::g::{Next, Runnable};
 
 /// Polls between turns for the `block_on` future, the timers and the sockets.
@@ -55,8 +56,8 @@ impl Drop for NestedRun {
 
 impl CurrentThread {
     /// Makes this thread the one that runs the Gs. If another is, or has a claim that this one
-    /// lacks, this one is unparked when that one leaves.
-    pub(crate) fn try_drive(&self) -> Option<Core<'_>> {
+    /// lacks, `parker` is woken when that one leaves.
+    pub(crate) fn try_drive(&self, parker: &Arc<Parker>) -> Option<Core<'_>> {
         let is_inner = is_driving();
         let is_nested = with_driven(&self.arena, |driven| {
             assert!(
@@ -73,8 +74,11 @@ impl CurrentThread {
             gives_way = turns.claimants.iter().all(|claimant| claimant.id() != me.id());
             let may_take = !gives_way || turns.claimants.is_empty();
             let Some((queue, seeded)) = turns.parked.take_if(|_| may_take) else {
-                turns.waiting.retain(|other| other.id() != me.id());
-                turns.waiting.push(me);
+                // Those whose `block_on` has returned go too.
+                let stays =
+                    |other: &Arc<_>| Arc::strong_count(other) > 1 && !Arc::ptr_eq(other, parker);
+                turns.waiting.retain(stays);
+                turns.waiting.push(Arc::clone(parker));
                 return None;
             };
             driven::begin(&self.arena, queue);

@@ -20,6 +20,7 @@ pub(super) use driven::is_driving;
 
 use super::Shared;
 use super::stats::Counters;
+use crate::base::Parker;
 use crate::base::sync::thread::{self, Thread};
 use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, fence};
 use crate::driver::Driver;
@@ -48,14 +49,14 @@ struct Turns {
     /// `None` while a thread drives.
     parked: Option<(VecDeque<Runnable>, Option<Rng>)>,
     /// Other threads in `block_on`, which would drive if they could.
-    waiting: Vec<Thread>,
+    waiting: Vec<Arc<Parker>>,
     /// The threads that hold a [`Claim`]. While there are any, no other thread takes the queue.
     claimants: Vec<Thread>,
 }
 
 impl Turns {
     fn unpark_waiting(&mut self) {
-        self.waiting.drain(..).for_each(|thread| thread.unpark());
+        self.waiting.drain(..).for_each(|parker| _ = parker.unpark());
     }
 }
 

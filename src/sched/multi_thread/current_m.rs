@@ -76,14 +76,17 @@ impl CurrentM {
         let sched = sched.as_ref().filter(|s| !self.is_blocking.get() && !s.is_inherited())?;
         if let Some(p) = self.lent.take() {
             let loan = p.loan();
-            let p = p.reclaim().ok();
-            self.given_up.set(Some((loan, p.as_ref().and_then(|p| p.shared().snapshot().running))));
-            if let Some(p) = p {
-                sched.hand_off(p);
+            match p.reclaim() {
+                Ok(p) => {
+                    self.given_up.set(Some((loan, p.shared().snapshot().running)));
+                    sched.hand_off(p);
+                }
+                Err(loan) => self.given_up.set(Some((loan, sched.retaken.remove(loan)))),
             }
         }
         let (loan, running) = self.given_up.get()?;
-        self.given_up.set(Some((loan, sched.detached.declare(loan, running))));
+        sched.bound.begin_hand_off();
+        sched.declared.insert(loan, running);
         self.is_blocking.set(true);
         Some(())
     }
@@ -95,8 +98,12 @@ impl CurrentM {
         else {
             return;
         };
-        sched.detached.remove(loan);
-        if let Some(mut p) = sched.idle.acquire() {
+        sched.declared.remove(loan);
+        sched.bound.end_hand_off();
+        // Beyond the bound this thread ends with the poll.
+        if sched.idle.extra_ms() <= sched.bound.extra_ms()
+            && let Some(mut p) = sched.idle.acquire()
+        {
             p.run_on(ThreadProbe::current());
             self.put(p.lend(running));
             self.given_up.set(None);
@@ -130,7 +137,7 @@ pub(super) fn reclaim(sched: &MultiThread) -> Option<OwnedP> {
         with_m(|m| m.given_up.set(None));
         return None;
     };
-    p.reclaim().map_err(|loan| sched.detached.remove(loan)).ok()
+    p.reclaim().map_err(|loan| sched.retaken.remove(loan)).ok()
 }
 
 /// As [`OwnedP::push_next`], if this thread has a P of `sched`.
@@ -182,7 +189,7 @@ pub(in crate::sched) fn p_index() -> Option<usize> {
 /// Whether this thread has a P that would stay with it if it blocked.
 pub(in crate::sched) fn would_keep_p() -> bool {
     let may_retake =
-        |m: &CurrentM| m.sched.borrow().as_ref().is_some_and(|s| s.detached.may_retake());
+        |m: &CurrentM| m.sched.borrow().as_ref().is_some_and(|s| s.retaken.is_allowed());
     p_index().is_some() && !with_m(may_retake)
 }
 

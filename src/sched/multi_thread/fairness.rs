@@ -15,7 +15,8 @@ use fastrand::Rng;
 
 use super::MultiThread;
 use super::find_work::{Search, Work};
-use super::idle::{Mail, Mailbox, ParkIn};
+use super::idle::ParkIn;
+use super::mailbox::{Mail, Mailbox};
 use super::p::{LentP, OwnedP};
 use super::sysmon::Sysmon;
 use crate::base::clock::{Clock, NEVER, Nanos};

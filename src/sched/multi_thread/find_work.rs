@@ -146,6 +146,7 @@ impl<'s, C: Clock> Search<'s, C> {
             p.clear_slot(&self.sched.global);
             p.start_successors();
         }
+        self.sched.spread(p.shared().queued());
     }
 
     fn choose(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
@@ -176,6 +177,7 @@ impl<'s, C: Clock> Search<'s, C> {
             sched.end_grazing(p.shared());
         }
 
+        sched.deferred.take(woken);
         self.owes_global = true;
         if self.turns.is_none() && sched.has_late_gs() {
             self.start_turns(p);
@@ -188,11 +190,10 @@ impl<'s, C: Clock> Search<'s, C> {
         let polls_sockets = stands_in && sched.driver.has_sockets();
         if polls_sockets || own.timers.earliest().min(other.timers.earliest()) != NEVER {
             let now = self.clock.now();
-            own.timers.fire(now, woken);
-            other.timers.fire(now, woken);
             if polls_sockets && now - self.last_netpoll >= NETPOLL_INTERVAL {
                 self.poll_sockets(now, woken);
             }
+            [own, other].iter().for_each(|p| p.timers.fire(sched.driver.timer_time(now), woken));
         }
         Some(())
     }
@@ -285,7 +286,8 @@ impl<'s, C: Clock> Search<'s, C> {
                     return Some(Work::Poll(g));
                 }
             }
-            p.shared().timers.fire(now, woken);
+            sched.deferred.take(woken);
+            p.shared().timers.fire(sched.driver.timer_time(now), woken);
             if woken.is_empty() && self.take_global(p) {
                 return self.start_batch(p, now);
             }
@@ -346,7 +348,7 @@ impl<'s, C: Clock> Search<'s, C> {
     fn steal(&mut self, p: &mut OwnedP, now: Nanos, woken: &mut Vec<Waker>) -> bool {
         let start = self.random.usize(..self.sched.ps.len());
         self.sched.busy_ps_from(start).any(|victim| {
-            victim.timers.fire(now, woken);
+            victim.timers.fire(self.sched.driver.timer_time(now), woken);
             let tasks = p.steal_from(victim);
             if tasks > 0 && trace::is_on() {
                 let thief = self.sched.on_timeline(p.shared().index);

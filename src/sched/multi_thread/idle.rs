@@ -14,14 +14,17 @@
 //! same last look, since publishers may have relied on it for more than it took.
 //!
 //! One sleeping M waits in the poller and the others on their mailboxes. An M joins them under the
-//! same lock that takes its P, so a waker never starts a thread while one is on its way to sleep.
+//! same lock that takes its P, so no thread is started while one is on its way to sleep. If none
+//! sleeps, the publisher asks sysmon for one. A new thread inherits its creator's affinity,
+//! namespaces and more, which a task may have changed for a moment, and sysmon runs no task.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+use super::mailbox::{Mail, Mailbox};
 use super::p::OwnedP;
 use crate::base::BitSet;
 use crate::base::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, fence};
@@ -29,9 +32,11 @@ use crate::threads::children::{CHILDREN_RECHECK, has_children};
 
 pub(super) struct Idle {
     spinning: CachePadded<AtomicUsize>,
-    /// These five are written under the lock, and read without it too.
-    /// The Ps that have an owner. No other has any G, so nobody needs to look at it.
+    /// The Ps that have an owner. No other has any G, so nobody needs to look at it. This and the
+    /// next five are written under the lock, and read without it too.
     owned_ps: BitSet,
+    /// M threads, those still starting and those without a P included.
+    ms: AtomicUsize,
     wanted_ps: AtomicUsize,
     /// Ps that are not retired: more than are wanted, while surplus ones still run.
     active_ps: AtomicUsize,
@@ -47,10 +52,10 @@ struct Lists {
     /// The latest is woken first, so that the others stay idle long enough to retire.
     parked: Vec<Arc<Mailbox>>,
     poller: Poller,
-    /// M threads, those still starting and those without a P included.
-    ms: usize,
-    /// The OS refused a thread, or none became the poller, and sysmon is to summon one.
-    short_of_ms: bool,
+    /// A P was wanted while no M slept, and sysmon is to start one.
+    is_short_of_ms: bool,
+    /// A P has had an owner since sysmon last woke.
+    was_busy: bool,
     sysmon_wakes_below: usize,
     closed: bool,
 }
@@ -58,60 +63,8 @@ struct Lists {
 enum Poller {
     Vacant,
     Waiting(Arc<Mailbox>),
-    /// It has mail. The post stays taken until it is out: a successor would block it at the door.
+    /// Mail is on its way. The post stays taken until it is out: a successor would block it at the door.
     Leaving,
-}
-
-pub(super) enum Mail {
-    /// Run this P. The M is already counted as spinning.
-    Spin(OwnedP),
-    Exit,
-}
-
-/// Where a sleeping M is told what to do.
-#[derive(Default)]
-pub(super) struct Mailbox {
-    contents: Mutex<Contents>,
-    arrived: Condvar,
-}
-
-#[derive(Default)]
-struct Contents {
-    mail: Option<Mail>,
-    /// The M's wait is to end as if its time had run out.
-    is_timed_out: bool,
-}
-
-impl Mailbox {
-    pub(super) fn has_mail(&self) -> bool {
-        self.contents.lock().mail.is_some()
-    }
-
-    pub(super) fn take(&self) -> Option<Mail> {
-        self.contents.lock().mail.take()
-    }
-
-    pub(super) fn put(&self, mail: Mail) {
-        *self.contents.lock() = Contents { mail: Some(mail), is_timed_out: false };
-    }
-
-    fn dismiss(&self) {
-        self.put(Mail::Exit);
-        self.arrived.notify_one();
-    }
-
-    fn time_out(&self) {
-        self.contents.lock().is_timed_out = true;
-        self.arrived.notify_one();
-    }
-
-    fn wait(&self, timeout: Option<Duration>) -> Option<Mail> {
-        let (mut contents, mut timed_out) = (self.contents.lock(), false);
-        while contents.mail.is_none() && !contents.is_timed_out && !timed_out {
-            (contents, timed_out) = self.arrived.wait(contents, timeout);
-        }
-        std::mem::take(&mut *contents).mail
-    }
 }
 
 /// What the caller must do to finish a wake.
@@ -119,8 +72,12 @@ impl Mailbox {
 pub(super) enum WakeAction {
     Nothing,
     InterruptPoller,
-    /// Start a thread with `Mail::Spin`, or else call `thread_refused`.
-    NewThread(OwnedP),
+}
+
+pub(super) enum Claim {
+    NotNeeded,
+    AtBound,
+    Start(OwnedP),
 }
 
 /// Where an M that has no P is to wait.
@@ -136,7 +93,8 @@ pub(super) enum ParkIn {
 pub(super) struct Awakening {
     /// Too few Ps were idle.
     pub(super) was_roused: bool,
-    /// Or an idle runtime has no poller. Either way sysmon is to summon an M.
+    pub(super) was_busy: bool,
+    /// Or an idle runtime has no poller. Either way sysmon is to find an M.
     pub(super) is_short_of_ms: bool,
 }
 
@@ -150,13 +108,14 @@ impl Idle {
             retired: Vec::new(),
             parked: Vec::new(),
             poller: Poller::Vacant,
-            ms: procs,
-            short_of_ms: false,
+            is_short_of_ms: false,
+            was_busy: false,
             sysmon_wakes_below: 0,
             closed: false,
         };
         Self {
             owned_ps,
+            ms: AtomicUsize::new(procs),
             wanted_ps: AtomicUsize::new(procs),
             active_ps: AtomicUsize::new(procs),
             spinning: CachePadded::new(AtomicUsize::new(procs)),
@@ -183,6 +142,11 @@ impl Idle {
 
     pub(super) fn busy_ps(&self) -> usize {
         self.active_ps.load(Relaxed).saturating_sub(self.idle_ps())
+    }
+
+    /// How many more Ms there are than Ps.
+    pub(super) fn extra_ms(&self) -> usize {
+        self.ms.load(Relaxed).saturating_sub(self.wanted_ps())
     }
 
     pub(super) fn spinning(&self) -> usize {
@@ -212,28 +176,82 @@ impl Idle {
     #[cold]
     fn summon(&self, prefer_poller: bool) -> WakeAction {
         let mut lists = self.lists.lock();
-        if self.spinning() > 0 {
+        if !self.is_spinner_wanted(&lists) {
             return WakeAction::Nothing;
         }
-        // Counted only once there is a P: publishers rely on every spinner that they can see.
-        let Some(p) = self.take_p(&mut lists) else { return WakeAction::Nothing };
-        self.spinning.fetch_add(1, Relaxed);
-
-        if let Poller::Waiting(poller) = &lists.poller
+        let (m, action) = if let Poller::Waiting(poller) = &lists.poller
             && (prefer_poller || lists.parked.is_empty())
         {
-            poller.put(Mail::Spin(p));
+            let poller = Arc::clone(poller);
             lists.poller = Poller::Leaving;
-            WakeAction::InterruptPoller
+            (poller, WakeAction::InterruptPoller)
         } else if let Some(m) = lists.parked.pop() {
-            m.put(Mail::Spin(p));
-            drop(lists);
-            m.arrived.notify_one();
-            WakeAction::Nothing
+            (m, WakeAction::Nothing)
         } else {
-            lists.ms += 1;
-            WakeAction::NewThread(p)
+            if !std::mem::replace(&mut lists.is_short_of_ms, true) {
+                drop(lists);
+                self.sysmon.notify_one();
+            }
+            return WakeAction::Nothing;
+        };
+        let p = self.take_p_to_spin(&mut lists).expect("a P is idle");
+        drop(lists);
+        m.send(Mail::Spin(p));
+        action
+    }
+
+    /// Makes a parked M a spinner, however many there are. `false` if there is no M or no P.
+    pub(super) fn wake_parked(&self) -> bool {
+        if self.idle_ps() == 0 {
+            return false;
         }
+        let mut lists = self.lists.lock();
+        let p = (!lists.parked.is_empty()).then(|| self.take_p_to_spin(&mut lists)).flatten();
+        let Some(p) = p else { return false };
+        let m = lists.parked.pop().expect("one is parked");
+        drop(lists);
+        m.send(Mail::Spin(p));
+        true
+    }
+
+    fn is_spinner_wanted(&self, lists: &Lists) -> bool {
+        self.spinning() == 0 && !lists.ps.is_empty() && !lists.closed
+    }
+
+    /// sysmon's answer to a shortage of Ms, after it has tried to wake one. It is to start a thread
+    /// with the P, or else call `thread_refused`.
+    pub(super) fn claim_new_m(&self, may_add: bool) -> Claim {
+        let mut lists = self.lists.lock();
+        if !lists.is_short_of_ms {
+            return Claim::NotNeeded;
+        }
+        let has_sleeper = !lists.parked.is_empty() || matches!(lists.poller, Poller::Waiting(_));
+        if has_sleeper || !self.is_spinner_wanted(&lists) {
+            // Each of them looked for work after the one who asked had published it, or will.
+            lists.is_short_of_ms = false;
+            return Claim::NotNeeded;
+        }
+        if !may_add && self.ms.load(Relaxed) >= self.wanted_ps() {
+            return Claim::AtBound;
+        }
+        lists.is_short_of_ms = false;
+        self.ms.fetch_add(1, Relaxed);
+        Claim::Start(self.take_p_to_spin(&mut lists).expect("a P is idle"))
+    }
+
+    /// A spinner is counted only once it has a P: publishers rely on each one that they can see.
+    fn take_p_to_spin(&self, lists: &mut Lists) -> Option<OwnedP> {
+        self.take_p(lists).inspect(|_| _ = self.spinning.fetch_add(1, Relaxed))
+    }
+
+    fn uncount_spinner(&self) {
+        let before = self.spinning.fetch_sub(1, Relaxed);
+        debug_assert!(before > 0, "an M that was not spinning has stopped");
+    }
+
+    fn uncount_m(&self) {
+        let before = self.ms.fetch_sub(1, Relaxed);
+        debug_assert!(before > 0, "an M has ended twice");
     }
 
     fn take_p(&self, lists: &mut Lists) -> Option<OwnedP> {
@@ -241,6 +259,7 @@ impl Idle {
             return None;
         }
         let p = lists.ps.pop()?;
+        debug_assert!(!self.owned_ps.contains(p.shared().index), "a P has two owners");
         self.owned_ps.insert(p.shared().index);
         self.idle_ps.store(lists.ps.len(), Relaxed);
         if lists.ps.len() < lists.sysmon_wakes_below {
@@ -250,7 +269,7 @@ impl Idle {
     }
 
     fn put_p(&self, lists: &mut Lists, p: OwnedP) {
-        p.shared().counters.busy_time.park();
+        lists.was_busy = true;
         debug_assert!(
             lists.closed || p.shared().queued() == 0 && !p.shared().has_next(),
             "nobody looks at an idle P"
@@ -277,10 +296,13 @@ impl Idle {
         unowned.extend((made..wanted).map(new_p));
         self.active_ps.fetch_add(unowned.len(), Relaxed);
         unowned.append(&mut lists.ps);
-        unowned.into_iter().for_each(|p| self.put_p(&mut lists, p));
+        for p in unowned {
+            p.stop();
+            self.put_p(&mut lists, p);
+        }
 
         // They went to sleep without a timeout, when they were not spares.
-        if lists.ms > wanted {
+        if self.extra_ms() > 0 {
             lists.parked.iter().for_each(|m| m.time_out());
         }
         self.rouse_sysmon(&mut lists);
@@ -299,6 +321,7 @@ impl Idle {
 
     /// For an M that leaves a closed runtime.
     pub(super) fn release(&self, p: OwnedP) {
+        p.stop();
         self.put_p(&mut self.lists.lock(), p);
     }
 
@@ -313,11 +336,15 @@ impl Idle {
 
     /// For a spinner that has found work.
     pub(super) fn stop_spinning(&self, has_work: impl FnOnce() -> bool) -> WakeAction {
-        self.spinning.fetch_sub(1, Relaxed);
+        self.uncount_spinner();
         self.look_again(false, has_work)
     }
 
-    fn look_again(&self, prefer_poller: bool, has_work: impl FnOnce() -> bool) -> WakeAction {
+    pub(super) fn look_again(
+        &self,
+        prefer_poller: bool,
+        has_work: impl FnOnce() -> bool,
+    ) -> WakeAction {
         fence(SeqCst);
         if has_work() { self.summon_if_needed(prefer_poller) } else { WakeAction::Nothing }
     }
@@ -331,12 +358,13 @@ impl Idle {
         was_spinning: bool,
         has_work: impl FnOnce() -> bool,
     ) -> (ParkIn, WakeAction) {
+        p.stop();
         let mut lists = self.lists.lock();
         self.put_p(&mut lists, p);
         let park_in = self.choose_park(&mut lists, m);
         // Under the lock: `hand_off` relies on any spinner that it sees to fill the poller's post.
         if was_spinning {
-            self.spinning.fetch_sub(1, Relaxed);
+            self.uncount_spinner();
         }
         drop(lists);
         (park_in, self.look_again(park_in == ParkIn::Poller, has_work))
@@ -348,9 +376,23 @@ impl Idle {
         self.take_p(&mut lists).ok_or_else(|| self.choose_park(&mut lists, m))
     }
 
+    /// Lets an M without a P end, if there are more than `extra_ms` beyond the Ps.
+    pub(super) fn leave_if_over(&self, extra_ms: usize) -> bool {
+        self.extra_ms() > extra_ms && !has_children() && {
+            let _lists = self.lists.lock();
+            (self.extra_ms() > extra_ms).then(|| self.uncount_m()).is_some()
+        }
+    }
+
+    /// Has the spare that has slept longest retire now.
+    pub(super) fn time_out_spare(&self) {
+        let spare = self.lists.lock().parked.first().cloned();
+        spare.inspect(|m| m.time_out());
+    }
+
     fn choose_park(&self, lists: &mut Lists, m: &Arc<Mailbox>) -> ParkIn {
         if lists.closed {
-            m.put(Mail::Exit);
+            m.send(Mail::Exit);
         } else if matches!(lists.poller, Poller::Vacant) && !lists.ps.is_empty() {
             lists.poller = Poller::Waiting(Arc::clone(m));
             self.has_poller.store(true, Relaxed);
@@ -359,11 +401,12 @@ impl Idle {
             lists.parked.push(Arc::clone(m));
         }
         // A thread starts only when none is parked, so while there are spares all sleepers know.
-        ParkIn::Mailbox { is_spare: lists.ms > self.wanted_ps() }
+        ParkIn::Mailbox { is_spare: self.extra_ms() > 0 }
     }
 
     /// Frees a P whose M is blocked, and finds it an M if there is work or nobody is polling.
     pub(super) fn hand_off(&self, p: OwnedP, has_work: impl FnOnce() -> bool) -> WakeAction {
+        p.stop();
         let mut lists = self.lists.lock();
         self.put_p(&mut lists, p);
         let needs_poller = matches!(lists.poller, Poller::Vacant);
@@ -375,11 +418,12 @@ impl Idle {
     /// children.
     pub(super) fn park(&self, m: &Arc<Mailbox>, mut keep_alive: Option<Duration>) -> Mail {
         loop {
-            if let Some(mail) = m.wait(keep_alive.take()) {
+            let deadline = keep_alive.take().and_then(|time| Instant::now().checked_add(time));
+            if let Some(mail) = m.wait(deadline) {
                 return mail;
             }
             let mut lists = self.lists.lock();
-            if lists.ms > self.wanted_ps()
+            if self.extra_ms() > 0
                 && let Some(place) = lists.parked.iter().position(|other| Arc::ptr_eq(other, m))
             {
                 if has_children() {
@@ -387,7 +431,7 @@ impl Idle {
                     continue;
                 }
                 lists.parked.remove(place);
-                lists.ms -= 1;
+                self.uncount_m();
                 return Mail::Exit;
             }
         }
@@ -396,29 +440,38 @@ impl Idle {
     /// Vacates the poller's post. Gives its mail, or else an idle P on the same terms.
     pub(super) fn leave_poller(&self, m: &Mailbox) -> Option<Mail> {
         let mut lists = self.lists.lock();
-        lists.poller = Poller::Vacant;
         self.has_poller.store(false, Relaxed);
-        m.take().or_else(|| {
-            let p = self.take_p(&mut lists)?;
-            self.spinning.fetch_add(1, Relaxed);
-            Some(Mail::Spin(p))
-        })
+        match std::mem::replace(&mut lists.poller, Poller::Vacant) {
+            Poller::Waiting(_) => self.take_p_to_spin(&mut lists).map(Mail::Spin),
+            Poller::Leaving => {
+                drop(lists);
+                Some(m.receive())
+            }
+            Poller::Vacant => unreachable!("the caller has the post"),
+        }
     }
 
-    /// Undoes a `WakeAction::NewThread`.
+    /// Undoes a `Claim::Start`.
     pub(super) fn thread_refused(&self, p: OwnedP) {
+        p.stop();
         let mut lists = self.lists.lock();
         self.put_p(&mut lists, p);
-        lists.ms -= 1;
-        self.spinning.fetch_sub(1, Relaxed);
-        lists.short_of_ms = true;
+        self.uncount_m();
+        self.uncount_spinner();
+        lists.is_short_of_ms = true;
     }
 
-    /// sysmon's sleep. It ends after `timeout`, or once fewer than `wake_below` Ps are idle.
-    pub(super) fn sysmon_sleep(&self, timeout: Option<Duration>, wake_below: usize) -> Awakening {
+    /// sysmon's sleep. It ends after `timeout`, once fewer than `wake_below` Ps are idle, or if an M
+    /// is wanted and `can_start` one.
+    pub(super) fn sysmon_sleep(
+        &self,
+        timeout: Option<Duration>,
+        wake_below: usize,
+        can_start: bool,
+    ) -> Awakening {
         let mut lists = self.lists.lock();
         // `hand_off` may have relied on a grazer's count that sysmon was about to end.
-        lists.short_of_ms |= self.busy_ps() == 0 && matches!(lists.poller, Poller::Vacant);
+        lists.is_short_of_ms |= self.busy_ps() == 0 && matches!(lists.poller, Poller::Vacant);
         let mut timed_out = false;
         let wake_below = wake_below.min(self.active_ps.load(Relaxed));
         lists.sysmon_wakes_below = if lists.ps.len() < wake_below { 0 } else { wake_below };
@@ -426,13 +479,18 @@ impl Idle {
         while !(was_roused(&lists)
             || timed_out
             || lists.closed
-            || timeout.is_none() && lists.short_of_ms)
+            || can_start && lists.is_short_of_ms)
         {
             (lists, timed_out) = self.sysmon.wait(lists, timeout);
         }
         let was_roused = was_roused(&lists);
         lists.sysmon_wakes_below = 0;
-        Awakening { was_roused, is_short_of_ms: std::mem::take(&mut lists.short_of_ms) }
+        let was_busy = std::mem::take(&mut lists.was_busy);
+        Awakening {
+            was_roused,
+            was_busy,
+            is_short_of_ms: std::mem::take(&mut lists.is_short_of_ms),
+        }
     }
 
     /// Tells every sleeper, now and later, to exit.
@@ -440,9 +498,9 @@ impl Idle {
         let mut lists = self.lists.lock();
         lists.closed = true;
         self.sysmon.notify_one();
-        lists.parked.drain(..).for_each(|m| m.dismiss());
+        lists.parked.drain(..).for_each(|m| m.send(Mail::Exit));
         let Poller::Waiting(poller) = &lists.poller else { return WakeAction::Nothing };
-        poller.put(Mail::Exit);
+        poller.send(Mail::Exit);
         lists.poller = Poller::Leaving;
         WakeAction::InterruptPoller
     }

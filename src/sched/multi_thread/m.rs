@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::find_work::{Search, Work};
-use super::idle::{Mail, Mailbox, ParkIn};
+use super::idle::ParkIn;
+use super::mailbox::{Mail, Mailbox};
 use super::p::OwnedP;
 use super::{MultiThread, current_m};
 use crate::base::clock::RealClock;
@@ -102,6 +103,8 @@ impl M<'_> {
     /// Wakers are user code too, so the P is lent as for a poll.
     fn wake(&mut self, p: OwnedP) -> Option<OwnedP> {
         current_m::lend(p.lend(None));
+        // One that blocks holds up those after it, and a G's own never does.
+        self.woken.extract_if(.., |waker| g::is_waker_of_g(waker)).for_each(Waker::wake);
         wake_all(&mut self.woken);
         let mut p = current_m::reclaim(self.sched)?;
         self.search.end_wakes(&mut p);
@@ -110,6 +113,9 @@ impl M<'_> {
 
     #[cold]
     fn find_p(&mut self) -> Option<OwnedP> {
+        if self.sched.idle.leave_if_over(self.sched.bound.extra_ms()) {
+            return None;
+        }
         match self.sched.idle.acquire_or_choose_park(&self.mailbox) {
             Ok(p) => Some(self.adopt(p, false)),
             Err(park_in) => self.park_between_hooks(park_in),

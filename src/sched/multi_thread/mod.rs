@@ -4,12 +4,15 @@
 //! [`runq`] (stealing) and [`idle`] (sleeping and waking).
 
 mod current_m;
-mod detached;
+mod declared;
+mod deferred;
 mod find_work;
 mod idle;
 mod m;
+mod mailbox;
 #[allow(unsafe_code)]
 mod p;
+mod retaken;
 #[allow(unsafe_code)]
 mod runq;
 mod spin;
@@ -35,6 +38,7 @@ use crossbeam_utils::CachePadded;
 
 pub(crate) use current_m::block_in_place;
 pub(super) use current_m::{p_index, would_keep_p};
+pub(crate) use retaken::DEFAULT_MAX_RETAKEN;
 pub use sysmon::blockers::BlockingReport;
 pub(crate) use sysmon::blockers::BlockingWatch;
 
@@ -46,10 +50,13 @@ use crate::driver::Driver;
 use crate::driver::timer::{Due, Timer, Timers};
 use crate::g::{Id, Runnable, Schedule};
 use crate::threads::Role;
-use crate::{sys, trace};
-use detached::{Activity, Detached};
-use idle::{Idle, Mail, Mailbox, WakeAction};
+use crate::trace;
+use declared::Declared;
+use deferred::Deferred;
+use idle::{Idle, WakeAction};
+use mailbox::{Mail, Mailbox};
 use p::{OwnedP, P, PSnapshot};
+use retaken::{Activity, Retaken};
 
 #[repr(C)]
 pub(crate) struct MultiThread {
@@ -61,7 +68,11 @@ pub(crate) struct MultiThread {
     idle: Idle,
     /// At sysmon's last look, a G from outside had waited too long.
     has_late_injected: AtomicBool,
-    detached: CachePadded<Detached>,
+    declared: Declared,
+    retaken: CachePadded<Retaken>,
+    deferred: Deferred,
+    /// Those that the process may use.
+    cpus: usize,
 }
 
 pub(super) enum Polls {
@@ -86,6 +97,7 @@ impl MultiThread {
         keep_alive: Duration,
     ) -> io::Result<Arc<Self>> {
         let most_ps = if MODEL { procs + 1 } else { MAX_PROCS };
+        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
         let driver = Driver::new(most_ps, None)?;
         let sched = Arc::new_cyclic(|this| Self {
             shared: Shared::new(this, driver, keep_alive),
@@ -94,7 +106,10 @@ impl MultiThread {
             unstarted: Mutex::default(),
             idle: Idle::new(procs, most_ps),
             has_late_injected: AtomicBool::new(false),
-            detached: CachePadded::new(Detached::new(max_retaken)),
+            declared: Declared::default(),
+            retaken: CachePadded::new(Retaken::new(max_retaken, cpus)),
+            deferred: Deferred::default(),
+            cpus,
         });
         *sched.unstarted.lock() = (0..procs).map(|index| sched.new_p(index)).collect();
         Ok(sched)
@@ -120,7 +135,7 @@ impl MultiThread {
         let sched = Arc::clone(self);
         self.threads
             .spawn(Role::Sysmon, move || {
-                sys::without_timer_slack(|| sysmon::run(&sched, watch));
+                sysmon::run(&sched, watch);
                 Sched::MultiThread(sched).serve_during_grace();
             })
             // It is sysmon that would close them.
@@ -130,14 +145,18 @@ impl MultiThread {
         ps.into_iter().try_for_each(|p| self.start_m(p))
     }
 
+    fn to_arc(&self) -> Arc<Self> {
+        self.this.upgrade().expect("the caller holds the scheduler")
+    }
+
     fn start_m(&self, p: OwnedP) -> io::Result<()> {
-        let sched = self.this.upgrade().expect("the caller holds the scheduler");
+        let sched = self.to_arc();
         // The P travels by mail, so that it is not lost with the closure if the OS refuses.
         let mailbox = Arc::new(Mailbox::default());
-        mailbox.put(Mail::Spin(p));
+        mailbox.send(Mail::Spin(p));
         let its_mailbox = Arc::clone(&mailbox);
         self.threads.spawn(Role::M, move || m::run(&sched, its_mailbox)).inspect_err(|_| {
-            if let Some(Mail::Spin(p)) = mailbox.take() {
+            if let Mail::Spin(p) = mailbox.receive() {
                 self.idle.thread_refused(p);
             }
         })
@@ -155,7 +174,7 @@ impl MultiThread {
         // Read first: a P that is given up later can only make it too high.
         let busy_ps = self.idle.busy_ps();
         let with_p = self.ps.iter().map(|p| p.snapshot()).filter(|poll| poll.is_lent);
-        let retaken = self.detached.retaken();
+        let retaken = self.retaken.polls();
         if busy_ps == 0 && retaken.is_empty() {
             Polls::None
         } else if with_p.filter(is_asleep).count() >= busy_ps
@@ -243,19 +262,24 @@ impl MultiThread {
 
     #[inline]
     fn summon(&self, action: WakeAction) {
-        if !matches!(action, WakeAction::Nothing) {
-            self.deliver(action);
+        if matches!(action, WakeAction::InterruptPoller) {
+            self.driver.interrupt();
         }
     }
 
-    #[cold]
-    fn deliver(&self, action: WakeAction) {
-        match action {
-            WakeAction::Nothing => {}
-            WakeAction::InterruptPoller => self.driver.interrupt(),
-            // After a refusal sysmon tries again.
-            WakeAction::NewThread(p) => drop(self.start_m(p)),
-        }
+    /// Wakes several Ms for a burst of `gs`. Each woken M wakes only the next, which with many Ps
+    /// would take longer than the burst. The root balances the wakes against the work that each gets.
+    fn spread(&self, gs: usize) {
+        let spinners = (gs + self.global.spilled.len()).isqrt();
+        while self.idle.spinning() < spinners
+            && self.idle.busy_ps() < self.cpus
+            && self.idle.wake_parked()
+        {}
+    }
+
+    /// Repeats a request for an M, if its reason still holds.
+    fn ask_again_for_m(&self) {
+        self.summon(self.idle.look_again(false, || !self.idle.has_poller() || self.has_work()));
     }
 
     fn stop_spinning(&self) {
@@ -278,9 +302,23 @@ impl MultiThread {
         self.summon(self.idle.hand_off(p, || self.has_work()));
     }
 
-    /// Whether there is a G that a spinner could take.
+    /// The Ms that are still in a poll, but whose P has gone to another.
+    fn detached_ms(&self) -> usize {
+        self.bound.hand_offs() + self.retaken.count()
+    }
+
+    /// Called with a new thread of the pool: a spare M makes room for it, if need be.
+    pub(super) fn make_room_for(&self, pool_threads: usize) {
+        if self.bound.is_passed_by(pool_threads, self.idle.extra_ms()) {
+            self.idle.time_out_spare();
+        }
+    }
+
+    /// Whether there is anything that a spinner could take.
     fn has_work(&self) -> bool {
-        !self.global.is_empty() || self.busy_ps().any(|p| p.queued() > 0)
+        !self.global.is_empty()
+            || !self.deferred.is_empty()
+            || self.busy_ps().any(|p| p.queued() > 0)
     }
 
     /// Those of retired Ps too.
@@ -293,7 +331,7 @@ impl MultiThread {
         Gauges {
             idle_procs: self.idle.idle_ps(),
             spinning_threads: self.idle.spinning(),
-            blocked_threads: self.detached.count(),
+            blocked_threads: self.detached_ms(),
             local_queue_depths: self.ps.iter().take(self.procs()).map(depth).collect(),
         }
     }
@@ -309,6 +347,6 @@ impl Schedule for MultiThread {
     }
 
     fn is_in_syscall(&self, id: Id) -> bool {
-        self.detached.is_in_syscall(id)
+        self.declared.has(id) || self.retaken.is_in_syscall(id)
     }
 }

@@ -173,6 +173,11 @@ impl OwnedP {
         self.p.counters.busy_time.start();
     }
 
+    /// Called before it goes idle.
+    pub(super) fn stop(&self) {
+        self.p.counters.busy_time.park();
+    }
+
     /// Leaves the M's count as a spinner with the P, where sysmon can end it.
     pub(super) fn start_grazing(&mut self) {
         self.p.grazing.store(true, Release);

@@ -6,9 +6,9 @@ use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::detached::Activity;
 use super::find_work::{Search, Work};
 use super::p::OwnedP;
+use super::retaken::Activity;
 use super::runq::{CAPACITY, HALF};
 use super::sysmon::blockers::{Blockers, BlockingWatch};
 use super::{MultiThread, sysmon};
@@ -85,13 +85,13 @@ fn sysmon_calls_an_idle_p_to_a_g_queued_behind_a_long_poll() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_m_that_is_searching_when_the_shutdown_begins_polls_nothing() {
-    use super::idle::{Mail, Mailbox};
+    use super::mailbox::{Mail, Mailbox};
     use crate::sys::ThreadProbe;
 
     let sched = MultiThread::new(1, Some(0), Duration::MAX).unwrap();
     let mut ps = sched.take_unstarted();
     let mailbox = Arc::new(Mailbox::default());
-    mailbox.put(Mail::Spin(ps.remove(0)));
+    mailbox.send(Mail::Spin(ps.remove(0)));
     let (g, join) = g::create(&sched.arena, Kind::Task, async {}, Location::caller());
     sched.global.spilled.extend([g]);
     thread::scope(|scope| {

@@ -10,8 +10,8 @@ use std::task::{Context, Poll, Waker};
 use futures::{FutureExt, StreamExt};
 use loom::thread;
 
-use super::blocking::Signal;
 use super::{SendError, TryRecvError, bounded};
+use crate::base::Parker;
 
 /// Each operation takes a lock up to three times, so without a bound a model runs for minutes.
 const PREEMPTIONS: usize = 4;
@@ -22,12 +22,12 @@ fn model(scenario: impl Fn() + Send + Sync + 'static) {
 
 fn block_on<F: Future>(future: F) -> F::Output {
     let mut future = pin!(future);
-    let signal = Arc::new(Signal::default());
-    let waker = Waker::from(Arc::clone(&signal));
+    let parker = Arc::new(Parker::default());
+    let waker = Waker::from(Arc::clone(&parker));
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending => signal.wait(),
+            Poll::Pending => _ = parker.park(None),
         }
     }
 }

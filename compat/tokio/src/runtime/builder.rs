@@ -31,6 +31,7 @@ impl Builder {
 
     fn on(mut inner: gpm::runtime::Builder) -> Self {
         inner.thread_name("tokio-rt-worker");
+        gpm::__private::bound_threads_strictly(&mut inner);
         Self { inner, is_current_thread: false, workers: None, start_paused: false }
     }
 
@@ -63,7 +64,8 @@ impl Builder {
         self
     }
 
-    /// The most threads for `spawn_blocking`; 512 by default. Panics on 0.
+    /// The most threads beyond the workers: for `spawn_blocking`, `block_in_place` and tasks that
+    /// block without saying so. It is 512 by default. Panics on 0.
     #[track_caller]
     pub fn max_blocking_threads(&mut self, threads: usize) -> &mut Self {
         assert!(threads > 0, "max_blocking_threads must be non-zero");

@@ -9,7 +9,8 @@ use std::time::Duration;
 use super::{Rig, bounded};
 use crate::g::Runnable;
 use crate::sched::MultiThread;
-use crate::sched::multi_thread::idle::{Mail, Mailbox, ParkIn, WakeAction};
+use crate::sched::multi_thread::idle::{Claim, ParkIn, WakeAction};
+use crate::sched::multi_thread::mailbox::{Mail, Mailbox};
 use crate::sched::multi_thread::p::OwnedP;
 
 fn publish(sched: &MultiThread, p: &mut OwnedP, g: Runnable) {
@@ -27,6 +28,12 @@ pub(super) fn give_up(
     let (park_in, action) = sched.idle.give_up(&m, p, was_spinning, || sched.has_work());
     sched.summon(action);
     (m, park_in)
+}
+
+/// What sysmon does about a request for an M. Gives the P that a new thread would start with.
+fn new_m(sched: &MultiThread) -> Option<OwnedP> {
+    let Claim::Start(p) = sched.idle.claim_new_m(true) else { return None };
+    Some(p)
 }
 
 fn spinning_p(mail: Option<Mail>) -> OwnedP {
@@ -119,11 +126,10 @@ fn a_poller_that_leaves_and_blocks_is_replaced_though_a_spinner_is_giving_up() {
         // An event comes, and its G calls `block_in_place`.
         let p = spinning_p(rig.idle.leave_poller(&poller));
         rig.summon(rig.idle.stop_spinning(|| rig.has_work()));
-        let action = rig.idle.hand_off(p, || rig.has_work());
+        rig.hand_off(p);
 
         let (m, park_in) = giving_up.join().unwrap();
-        let is_replaced =
-            park_in == ParkIn::Poller || m.has_mail() || matches!(action, WakeAction::NewThread(_));
+        let is_replaced = park_in == ParkIn::Poller || m.has_mail() || new_m(&rig).is_some();
         assert!(is_replaced, "every P is idle, and nobody serves timers or sockets");
     });
 }
@@ -153,7 +159,7 @@ fn a_grazer_that_blocks_as_sysmon_ends_its_grazing_is_followed_by_a_poller() {
         let blocking = rig.thread(|sched| sched.hand_off(p));
         rig.end_grazing(&rig.ps[0]);
         blocking.join().unwrap();
-        if rig.idle.sysmon_sleep(None, rig.procs()).is_short_of_ms {
+        if rig.idle.sysmon_sleep(None, rig.procs(), true).is_short_of_ms {
             rig.notify();
         }
         assert!(spare.has_mail());
@@ -217,9 +223,10 @@ fn an_m_that_lost_its_p_takes_a_freed_one_or_is_sent_it() {
             let m = Arc::default();
             (sched.idle.acquire_or_choose_park(&m).is_ok(), m)
         });
-        let action = rig.idle.hand_off(p, || rig.has_work());
+        rig.hand_off(p);
+        let is_started = new_m(&rig).is_some();
         let (has_p, m) = m.join().unwrap();
-        let owners = [has_p, m.has_mail(), matches!(action, WakeAction::NewThread(_))];
+        let owners = [has_p, m.has_mail(), is_started];
         assert_eq!(owners.into_iter().filter(|&owns| owns).count(), 1);
     });
 }
@@ -230,7 +237,7 @@ fn sysmon_wakes_when_a_p_leaves_idle() {
         let (rig, [p]) = Rig::new();
         let (m, _) = give_up(&rig, p, false);
         let sysmon = rig.thread(|sched| {
-            sched.idle.sysmon_sleep(None, sched.procs());
+            sched.idle.sysmon_sleep(None, sched.procs(), true);
             sched.idle.idle_ps()
         });
         let _p = spinning_p(rig.idle.leave_poller(&m));
@@ -239,17 +246,17 @@ fn sysmon_wakes_when_a_p_leaves_idle() {
 }
 
 #[test]
-fn sysmon_hears_of_a_refused_thread() {
+fn sysmon_starts_the_m_that_a_hand_off_asks_for() {
     loom::model(|| {
         let (rig, [p]) = Rig::new();
-        let WakeAction::NewThread(p) = rig.idle.hand_off(p, || true) else {
-            panic!("no M is asleep")
-        };
-        let refusing = rig.thread(|sched| sched.idle.thread_refused(p));
-        let heard_at_once = rig.idle.sysmon_sleep(None, rig.procs()).is_short_of_ms;
-        refusing.join().unwrap();
-        assert!(heard_at_once || rig.idle.sysmon_sleep(None, rig.procs()).is_short_of_ms);
-        assert_eq!((rig.idle.spinning(), rig.idle.idle_ps()), (0, 1));
+        let sysmon = rig.thread(|sched| {
+            assert!(sched.idle.sysmon_sleep(None, 0, true).is_short_of_ms);
+            sched.ask_again_for_m();
+            new_m(sched).is_some()
+        });
+        rig.hand_off(p);
+        assert!(sysmon.join().unwrap());
+        assert_eq!((rig.idle.spinning(), rig.idle.idle_ps()), (1, 0));
     });
 }
 
@@ -261,8 +268,9 @@ fn closing_reaches_every_sleeper_and_every_m_on_its_way_to_sleep() {
             let (rig, [first, second]) = Rig::new();
             let (poller, _) = give_up(&rig, first, false);
             let m = rig.thread(|sched| sched.idle.park(&give_up(sched, second, false).0, None));
-            let sysmon = rig
-                .thread(move |sched| sched.idle.sysmon_sleep(tick, sched.procs()).is_short_of_ms);
+            let sysmon = rig.thread(move |sched| {
+                sched.idle.sysmon_sleep(tick, sched.procs(), true).is_short_of_ms
+            });
             assert!(matches!(rig.idle.close(), WakeAction::InterruptPoller));
             assert!(matches!(m.join().unwrap(), Mail::Exit));
             assert!(!sysmon.join().unwrap());

@@ -1,7 +1,7 @@
 //! sysmon's retake against the M whose user code still pushes: a P has one owner at a time.
 
 use super::Rig;
-use crate::sched::multi_thread::detached::Activity;
+use crate::sched::multi_thread::retaken::Activity;
 
 #[test]
 fn a_retake_races_local_pushes_and_the_end_of_the_poll() {
@@ -71,9 +71,9 @@ fn a_poll_that_ends_as_it_is_retaken_leaves_no_stray() {
         let lent = p.lend(Some(label));
         let snapshot = rig.ps[0].snapshot();
         let m =
-            rig.thread(|sched| lent.reclaim().map_err(|loan| sched.detached.remove(loan)).is_ok());
-        let is_retaken = rig.detached.retake(&rig.ps[0], snapshot, Activity::Asleep, 1).is_some();
+            rig.thread(|sched| lent.reclaim().map_err(|loan| sched.retaken.remove(loan)).is_ok());
+        let is_retaken = rig.retaken.retake(&rig.ps[0], snapshot, Activity::Asleep, 1).is_some();
         assert_ne!(m.join().unwrap(), is_retaken);
-        assert!(!rig.detached.is_in_syscall(label.id));
+        assert!(!rig.retaken.is_in_syscall(label.id));
     });
 }

@@ -47,8 +47,10 @@ fn a_g_spawned_during_shutdown_from_outside_or_by_a_driver_is_cancelled_by_one_s
                 }
                 false => Sched::MultiThread(multi_thread.0.clone()),
             };
-            let _core =
-                sched.current_thread().filter(|_| is_driving).map(|sched| sched.try_drive());
+            let _core = sched
+                .current_thread()
+                .filter(|_| is_driving)
+                .map(|sched| sched.try_drive(&Default::default()));
             let new_g = || g::create(&sched.arena, Kind::Task, async {}, Location::caller());
             assert!(matches!(new_g().0.run(), g::Next::Nothing));
             let closing = close_meanwhile(&sched);

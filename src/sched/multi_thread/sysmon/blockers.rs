@@ -5,10 +5,12 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::SLICE;
 use crate::base::clock::{self, Nanos};
 use crate::g::{Id, Label, names};
-use crate::sched::multi_thread::detached::Activity;
 use crate::sched::multi_thread::p::{LoanId, PSnapshot};
+use crate::sched::multi_thread::retaken::Activity;
+use crate::sys;
 
 /// A poll that goes on this long is reported without waiting for its end, which may never come.
 const STILL_GOING: Nanos = 1_000_000_000;
@@ -46,6 +48,8 @@ struct Episode {
     since: Nanos,
     /// Looks that found it asleep, less those that found it computing.
     sleepiness: i64,
+    /// The part of its time in which no thread of the process ran, not even sysmon.
+    frozen: Nanos,
     last_seen: Nanos,
     was_reported: bool,
 }
@@ -53,11 +57,13 @@ struct Episode {
 pub(in crate::sched) struct Blockers {
     watch: BlockingWatch,
     episodes: HashMap<LoanId, Episode>,
+    /// The time and the process's CPU time after the last looks.
+    last_settled: Option<(Nanos, Duration)>,
 }
 
 impl Blockers {
     pub(in crate::sched) fn new(watch: BlockingWatch) -> Self {
-        Self { watch, episodes: HashMap::new() }
+        Self { watch, episodes: HashMap::new(), last_settled: None }
     }
 
     /// Notes that a poll first seen at `since` is still going on.
@@ -74,6 +80,7 @@ impl Blockers {
             name: names::get(task.id),
             since,
             sleepiness: 0,
+            frozen: 0,
             last_seen: now,
             was_reported: false,
         });
@@ -84,11 +91,15 @@ impl Blockers {
     /// Reports the polls that were not seen at `now`, and tells whether any others remain.
     /// At the last look it reports those too.
     pub(in crate::sched) fn settle(&mut self, now: Nanos, is_last_look: bool) -> bool {
-        let BlockingWatch { threshold, send } = &self.watch;
         // The OS may have held sysmon up since `now`, for as long as the rest of a poll.
         let after_looks = clock::now();
+        let frozen = self.frozen_until(after_looks);
+        let BlockingWatch { threshold, send } = &self.watch;
         self.episodes.retain(|_, episode| {
-            let (lasted, has_ended) = (after_looks - episode.since, episode.last_seen != now);
+            // A thread that sleeps would not have run anyway.
+            episode.frozen += if episode.sleepiness > 0 { 0 } else { frozen };
+            let lasted = (after_looks - episode.since).saturating_sub(episode.frozen);
+            let has_ended = episode.last_seen != now;
             let is_due =
                 has_ended || (is_last_look || lasted >= STILL_GOING) && !episode.was_reported;
             if is_due && lasted >= clock::span(*threshold) {
@@ -105,5 +116,16 @@ impl Blockers {
             !has_ended
         });
         !self.episodes.is_empty()
+    }
+
+    /// How long the process has been stopped, or kept from every CPU, since the last call.
+    fn frozen_until(&mut self, now: Nanos) -> Nanos {
+        let reading = sys::process_cpu_time().map(|cpu_time| (now, cpu_time));
+        let last = std::mem::replace(&mut self.last_settled, reading);
+        last.zip(reading).map_or(0, |((then, cpu_before), (_, cpu_time))| {
+            let used = clock::span(cpu_time.saturating_sub(cpu_before));
+            // The kernel adds up the time of a running thread only every few milliseconds.
+            Some((now - then).saturating_sub(used)).filter(|&gap| gap > SLICE / 2).unwrap_or(0)
+        })
     }
 }

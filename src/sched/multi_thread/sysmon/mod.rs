@@ -8,20 +8,23 @@
 mod aging;
 mod backoff;
 pub(super) mod blockers;
+mod stand_in;
 
 use std::sync::Arc;
-use std::task::Waker;
 
 use super::MultiThread;
-use super::detached::Activity;
+use super::idle::Claim;
 use super::p::{LoanId, P, PSnapshot};
+use super::retaken::Activity;
 use crate::base::clock::{self, Nanos};
-use crate::base::wake_all;
 use crate::g::Label;
+use crate::sys;
+use crate::threads::bound::STALL;
 use crate::trace::{self, What};
 use aging::Aging;
 use backoff::{Backoff, Finding};
 use blockers::{Blockers, BlockingWatch};
+use stand_in::StandIn;
 
 /// How long a G may compute before its P is retaken. Go's time slice.
 const SLICE: Nanos = 10_000_000;
@@ -30,77 +33,104 @@ const SLICE: Nanos = 10_000_000;
 /// and then has to stay.
 const FORK_SLICE: Nanos = 100_000_000;
 
+/// A P's loan at the last tick.
+#[derive(Clone, Copy)]
+struct Seen {
+    loan: LoanId,
+    since: Nanos,
+    /// How long sysmon has watched it go on.
+    watched: Nanos,
+}
+
 pub(super) struct Sysmon<'s> {
     sched: &'s MultiThread,
-    /// For each P, the last loan seen and when it was first seen.
-    seen: Vec<(LoanId, Nanos)>,
-    aging: Aging,
+    seen: Vec<Option<Seen>>,
+    last_tick: Nanos,
+    /// When a poll last began or a blocked one ended, and how many of those had ended by then.
+    progress: (Nanos, u64),
     probe_cursor: usize,
-    woken: Vec<Waker>,
+    aging: Aging,
+    stand_in: StandIn,
     blockers: Option<Blockers>,
 }
 
 /// Watches until the runtime is closed.
 pub(super) fn run(sched: &MultiThread, watch: Option<BlockingWatch>) {
+    sys::set_precise_waits(true);
     let mut sysmon = Sysmon::new(sched, watch);
-    let mut backoff = Backoff::new();
+    let (mut backoff, mut is_p_waiting) = (Backoff::new(), false);
     while !sched.is_closed() {
         let (timeout, wake_below) = backoff.sleep();
-        let awakening = sched.idle.sysmon_sleep(timeout, wake_below);
+        let awakening = sched.idle.sysmon_sleep(timeout, wake_below, !is_p_waiting);
         if awakening.is_short_of_ms {
-            sched.notify();
+            sched.ask_again_for_m();
         }
         let mut finding = sysmon.tick(clock::now());
-        if sched.idle.busy_ps() > 0 || awakening.is_short_of_ms {
+        is_p_waiting = !sysmon.start_m_if_wanted();
+        sched.bound.note_p_waiting(is_p_waiting);
+        if sched.idle.busy_ps() > 0 || is_p_waiting || !sched.deferred.is_empty() {
             finding = finding.max(Finding::Busy);
+        } else if awakening.was_busy {
+            finding = finding.max(Finding::WasBusy);
         }
         backoff.advance(finding, awakening.was_roused);
     }
-    if let Some(blockers) = &mut sysmon.blockers {
-        let now = clock::now();
-        let lent = sched.ps.iter().map(|p| p.snapshot()).filter(|poll| poll.is_lent);
-        let with_p = lent.map(|poll| (poll, Activity::of(poll.thread)));
-        for (poll, activity) in with_p.chain(sched.detached.retaken()) {
-            blockers.see(poll, activity, now, now);
-        }
-        blockers.settle(now, true);
-    }
+    sys::set_precise_waits(false);
+    sysmon.report_unfinished();
+    // Some may be for threads that outlive the runtime.
+    stand_in::wake_deferred(sched);
 }
 
 impl<'s> Sysmon<'s> {
     pub(super) fn new(sched: &'s MultiThread, watch: Option<BlockingWatch>) -> Self {
-        let (aging, blockers) = (Aging::default(), watch.map(Blockers::new));
-        Self { sched, seen: Vec::new(), aging, probe_cursor: 0, woken: Vec::new(), blockers }
+        Self {
+            sched,
+            seen: Vec::new(),
+            last_tick: 0,
+            progress: (0, 0),
+            probe_cursor: 0,
+            aging: Aging::default(),
+            stand_in: StandIn::default(),
+            blockers: watch.map(Blockers::new),
+        }
     }
 
     pub(super) fn tick(&mut self, now: Nanos) -> Finding {
         let sched = self.sched;
-        let mut finding = Finding::Quiet;
-        let mut any_stuck = false;
+        // If sysmon was stopped, so were the polls. So no one gap makes up a slice.
+        let gap = (now - std::mem::replace(&mut self.last_tick, now)).min(SLICE / 2);
+        let (mut finding, mut any_stuck) = (Finding::Quiet, false);
         // Before the nudges, at which the Ms look for late Gs.
         self.aging.look(sched, now);
-        for p in sched.ps.iter() {
-            let snapshot = p.snapshot();
-            if p.index == self.seen.len() {
-                self.seen.push((snapshot.loan, now));
-            }
-            let (loan, since) = &mut self.seen[p.index];
-            if snapshot.loan != *loan {
-                (*loan, *since) = (snapshot.loan, now);
-                finding = finding.max(Finding::WasBusy);
-                p.nudge();
-            } else if snapshot.is_lent {
-                let since = *since;
-                any_stuck = true;
-                finding = finding.max(self.handle_stuck(p, snapshot, since, now));
+        let ended = sched.retaken.ended() + sched.bound.hand_offs_ended();
+        if ended != self.progress.1 {
+            self.progress = (now, ended);
+        }
+        for p in sched.busy_ps() {
+            let poll = p.snapshot();
+            self.seen.resize(self.seen.len().max(p.index + 1), None);
+            match &mut self.seen[p.index] {
+                Some(seen) if seen.loan == poll.loan && poll.is_lent => {
+                    seen.watched += gap;
+                    let seen = *seen;
+                    any_stuck = true;
+                    finding = finding.max(self.handle_stuck(p, poll, seen, now));
+                }
+                Some(seen) if seen.loan == poll.loan => {}
+                seen => {
+                    *seen = Some(Seen { loan: poll.loan, since: now, watched: 0 });
+                    self.progress.0 = now;
+                    p.nudge();
+                }
             }
         }
         if !sched.idle.has_poller() {
-            self.stand_in_for_poller(any_stuck);
+            self.stand_in.serve(sched, any_stuck, now);
         }
+        self.stand_in.rescue_deferred(sched, now);
         if let Some(blockers) = &mut self.blockers {
-            sched.detached.probe_some(&mut self.probe_cursor);
-            for (poll, activity) in sched.detached.retaken() {
+            sched.retaken.probe_some(&mut self.probe_cursor);
+            for (poll, activity) in sched.retaken.polls() {
                 blockers.see(poll, activity, now, now);
             }
             if blockers.settle(now, false) {
@@ -110,13 +140,7 @@ impl<'s> Sysmon<'s> {
         finding
     }
 
-    fn handle_stuck(
-        &mut self,
-        p: &Arc<P>,
-        snapshot: PSnapshot,
-        since: Nanos,
-        now: Nanos,
-    ) -> Finding {
+    fn handle_stuck(&mut self, p: &Arc<P>, poll: PSnapshot, seen: Seen, now: Nanos) -> Finding {
         let sched = self.sched;
         p.nudge();
         sched.end_grazing(p);
@@ -126,26 +150,28 @@ impl<'s> Sysmon<'s> {
             // A G that yields wakes nobody, and another may have gone ahead of it.
             sched.notify();
         }
-        let activity = Activity::of(snapshot.thread);
+        let activity = Activity::of(poll.thread);
         if let Some(blockers) = &mut self.blockers {
-            blockers.see(snapshot, activity, since, now);
+            blockers.see(poll, activity, seen.since, now);
         }
-        let is_overdue =
-            now - since >= if activity == Activity::Forking { FORK_SLICE } else { SLICE };
-        if activity != Activity::Asleep && !(is_overdue && self.is_p_wanted()) {
+        let slice = if activity == Activity::Forking { FORK_SLICE } else { SLICE };
+        let is_due = activity == Activity::Asleep || seen.watched >= slice && self.is_p_wanted();
+        if !is_due || !self.may_add_m(sched.detached_ms()) {
             return Finding::Busy;
         }
-        sched.detached.probe_some(&mut self.probe_cursor);
-        let Some(p) = sched.detached.retake(p, snapshot, activity, sched.procs()) else {
+        sched.retaken.probe_some(&mut self.probe_cursor);
+        let Some(p) = sched.retaken.retake(p, poll, activity, sched.procs()) else {
             return Finding::Busy;
         };
-        sched.records.count_retake(snapshot.running.map(|g| g.site));
+        sched.records.count_retake(poll.running.map(|g| g.site));
         if trace::is_on() {
-            let task = snapshot.running.map(Label::for_timeline);
+            let task = poll.running.map(Label::for_timeline);
             let retake = What::Retake { task, slept: activity != Activity::Computing };
             trace::mark(sched.on_timeline(p.shared().index), retake);
         }
         sched.hand_off(p);
+        // At once, since the next P to be retaken needs one of its own.
+        self.start_m_if_wanted();
         Finding::Retook
     }
 
@@ -154,16 +180,37 @@ impl<'s> Sysmon<'s> {
         idle.idle_ps() + idle.spinning() == 0 && (self.sched.has_work() || !idle.has_poller())
     }
 
-    /// Serves timers and sockets when no M does. Even with every P stuck at the cap, the threads
-    /// in `block_on` still get theirs.
-    fn stand_in_for_poller(&mut self, any_stuck: bool) {
+    /// Whether the bound allows one more M beyond the Ps than `extra_ms`.
+    fn may_add_m(&self, extra_ms: usize) -> bool {
+        let bound = &self.sched.bound;
+        extra_ms < bound.extra_ms()
+            || !bound.is_strict() && self.last_tick - self.progress.0 >= STALL
+    }
+
+    /// `false` if one is wanted, but the bound or the OS refuses.
+    fn start_m_if_wanted(&mut self) -> bool {
         let sched = self.sched;
-        let was_polled = sched.driver.take_was_polled();
-        if any_stuck && !was_polled {
-            // An M that is woken for nothing goes on to wait in the poller.
-            sched.notify();
+        let p = match sched.idle.claim_new_m(self.may_add_m(sched.idle.extra_ms())) {
+            Claim::NotNeeded => return true,
+            Claim::AtBound => return false,
+            Claim::Start(p) => p,
+        };
+        self.progress.0 = self.last_tick;
+        sched.bound.make_room_for(sched.idle.extra_ms());
+        sys::set_precise_waits(false);
+        let started = sched.start_m(p);
+        sys::set_precise_waits(true);
+        started.is_ok()
+    }
+
+    fn report_unfinished(&mut self) {
+        let Some(blockers) = &mut self.blockers else { return };
+        let now = clock::now();
+        let lent = self.sched.busy_ps().map(|p| p.snapshot()).filter(|poll| poll.is_lent);
+        let with_p = lent.map(|poll| (poll, Activity::of(poll.thread)));
+        for (poll, activity) in with_p.chain(self.sched.retaken.polls()) {
+            blockers.see(poll, activity, now, now);
         }
-        sched.driver.stand_in(!was_polled, &mut self.woken);
-        wake_all(&mut self.woken);
+        blockers.settle(now, true);
     }
 }
