@@ -35,7 +35,7 @@ fn panel(line: &Line<'_>) -> String {
     let text = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('`', "");
     let mut svg = format!(
         "<text y='12'><tspan font-weight='bold'>{}</tspan> ({})</text>\n",
-        text(line.row.title),
+        text(&line.row.title),
         text(line.figure.unit)
     );
     for (index, (contender, figure)) in figures.enumerate() {

@@ -50,6 +50,9 @@ pub struct SuiteArgs {
 
 #[derive(Args, Clone, Copy)]
 pub struct Sizing {
+    /// Ps, or worker threads, of every runtime; rows about a number of Ps or cores keep their own
+    #[arg(long, value_name = "N", default_value = "2", value_parser = procs)]
+    pub procs: usize,
     /// Multiply the number of tasks, pairs or connections
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = positive)]
     pub scale: f64,
@@ -62,9 +65,9 @@ pub struct Sizing {
 }
 
 impl Sizing {
-    pub fn params(self, workload: &Workload, procs: usize) -> Params {
+    pub fn params(self, workload: &Workload) -> Params {
         Params {
-            procs,
+            procs: self.procs,
             size: workload.size_at(self.scale),
             time: self.seconds,
             spin: self.spin_rate.map_or_else(SpinRate::measure, SpinRate),
@@ -80,9 +83,6 @@ pub enum Action {
         workload: &'static Workload,
         #[arg(ignore_case = true)]
         runtime: Contender,
-        /// Number of Ps, or worker threads
-        #[arg(long, value_name = "N", default_value = "2")]
-        procs: NonZeroUsize,
         #[command(flatten)]
         sizing: Sizing,
     },
@@ -100,6 +100,12 @@ pub enum Action {
 fn workload() -> impl TypedValueParser<Value = &'static Workload> {
     PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name))
         .map(|name| Workload::named(&name).expect("clap checked the name"))
+}
+
+/// The upper bound is gpm's.
+fn procs(text: &str) -> Result<usize, &'static str> {
+    let procs = text.parse().ok().filter(|procs| (1..=1024).contains(procs));
+    procs.ok_or("expected a whole number from 1 to 1024")
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {

@@ -3,6 +3,7 @@
 //! ```text
 //! cargo run --release -p gpm-bench                                  # everything
 //! cargo run --release -p gpm-bench -- --only gpm,tokio spawn echo   # two rows, two runtimes
+//! cargo run --release -p gpm-bench -- --procs 8                     # eight workers each
 //! perf record -g target/release/gpm-bench sample spawn gpm --seconds 5
 //! ```
 //!
@@ -51,8 +52,8 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     match cli.action {
         None => run_suite(&cli.suite)?,
-        Some(Action::Sample { workload, runtime, procs, sizing }) => {
-            run_sample(workload, runtime, sizing.params(workload, procs.get()))?;
+        Some(Action::Sample { workload, runtime, sizing }) => {
+            run_sample(workload, runtime, sizing.params(workload))?;
         }
         Some(Action::Burn { seconds }) => children::burn(seconds),
         Some(Action::Client { port, requests }) => workloads::paced_client(port, requests)?,
@@ -61,7 +62,7 @@ fn run(cli: Cli) -> Result<()> {
 }
 
 fn run_suite(args: &SuiteArgs) -> Result<()> {
-    let tables = suite::select(&args.filters)?;
+    let tables = suite::select(&args.filters, args.sizing.procs)?;
     let rows = || tables.iter().flat_map(|table| &table.rows);
     if args.list {
         rows().for_each(|row| println!("{:<15} {}", row.name, row.title));
@@ -85,8 +86,9 @@ fn run_suite(args: &SuiteArgs) -> Result<()> {
     }
 
     println!(
-        "Medians of {} samples at scale {}. A ratio is gpm's figure over the target's peer's.",
-        args.samples, args.sizing.scale
+        "Medians of {} samples at scale {}, with --procs {}. \
+         A ratio is gpm's figure over the target's peer's.",
+        args.samples, args.sizing.scale, args.sizing.procs
     );
     for (heading, lines) in &results {
         report::print_table(heading, lines);

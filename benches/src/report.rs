@@ -42,7 +42,7 @@ impl Line<'_> {
 
         let mut columns = vec![
             format!("`{}`", self.row.name),
-            self.row.title.to_owned(),
+            self.row.title.clone(),
             self.figure.unit.to_owned(),
         ];
         columns.extend(contenders.iter().map(|&c| match self.cell(c) {

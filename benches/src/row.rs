@@ -5,7 +5,7 @@ use crate::workloads::Workload;
 
 pub struct Row {
     pub name: &'static str,
-    pub title: &'static str,
+    pub title: String,
     pub workload: &'static Workload,
     pub setup: Setup,
     /// If there is one, each figure is divided by the same contender's under this setup.
@@ -15,7 +15,8 @@ pub struct Row {
 
 #[derive(Clone, Copy)]
 pub struct Setup {
-    pub procs: usize,
+    /// Overrides `--procs`, for a row that is about a number of Ps or cores.
+    pub procs: Option<usize>,
     /// Multiplies the workload's size.
     pub scale: f64,
     pub busy_processes: usize,
@@ -24,7 +25,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub const PLAIN: Self = Self { procs: 2, scale: 1.0, busy_processes: 0, two_cores: false };
+    pub const PLAIN: Self = Self { procs: None, scale: 1.0, busy_processes: 0, two_cores: false };
 }
 
 pub struct Figure {
@@ -36,14 +37,14 @@ pub struct Figure {
 
 impl Row {
     /// A plain run of the workload of the same name.
-    pub fn new(name: &'static str, title: &'static str) -> Self {
+    pub fn new(name: &'static str, title: &str) -> Self {
         Self::variant(name, title, name, Setup::PLAIN)
     }
 
-    pub fn variant(name: &'static str, title: &'static str, workload: &str, setup: Setup) -> Self {
+    pub fn variant(name: &'static str, title: &str, workload: &str, setup: Setup) -> Self {
         Self {
             name,
-            title,
+            title: title.to_owned(),
             workload: Workload::named(workload)
                 .unwrap_or_else(|| panic!("no workload `{workload}`")),
             setup,

@@ -95,15 +95,19 @@ impl<'a> Runner<'a> {
     }
 
     fn sample(&self, contender: Contender, row: &Row, setup: Setup) -> Result<Sample> {
-        let sizing = Sizing { scale: self.sizing.scale * setup.scale, ..self.sizing };
-        let params = sizing.params(row.workload, setup.procs);
+        let sizing = Sizing {
+            procs: setup.procs.unwrap_or(self.sizing.procs),
+            scale: self.sizing.scale * setup.scale,
+            ..self.sizing
+        };
+        let params = sizing.params(row.workload);
         let mut command = match (contender, &self.go) {
             (Contender::Go, Some(go)) => go.command(row.workload, params)?,
             _ => {
                 let mut command = Command::new(env::current_exe()?);
                 command
                     .args(["sample", row.workload.name, &contender.to_string()])
-                    .arg(format!("--procs={}", setup.procs))
+                    .arg(format!("--procs={}", sizing.procs))
                     .arg(format!("--scale={}", sizing.scale))
                     .arg(format!("--seconds={}", sizing.seconds.as_secs_f64()))
                     .arg(format!("--spin-rate={}", params.spin.0));

@@ -19,8 +19,8 @@ pub struct Table {
 /// The rows that any filter picks, or all if there is no filter.
 ///
 /// A filter that is a row's whole name picks only that row, or `spawn` could not run alone.
-pub fn select(filters: &[String]) -> Result<Vec<Table>> {
-    let mut tables = tables();
+pub fn select(filters: &[String], procs: usize) -> Result<Vec<Table>> {
+    let mut tables = tables(procs);
     if filters.is_empty() {
         return Ok(tables);
     }
@@ -46,14 +46,20 @@ pub fn select(filters: &[String]) -> Result<Vec<Table>> {
     Ok(tables)
 }
 
-fn tables() -> Vec<Table> {
+fn tables(procs: usize) -> Vec<Table> {
     vec![
-        Table { name: "workloads", heading: "Workload", rows: workloads() },
-        Table { name: "guards", heading: "Guard", rows: guards() },
+        Table { name: "workloads", heading: "Workload", rows: workloads(procs) },
+        Table { name: "guards", heading: "Guard", rows: guards(procs) },
     ]
 }
 
-fn workloads() -> Vec<Row> {
+fn workloads(procs: usize) -> Vec<Row> {
+    // Four tasks for each worker, or a large runtime would have workers to spare.
+    let stall = |name, action| {
+        let scale = procs as f64 / 2.0;
+        let title = format!("{} tasks {action} for 200 ms", 4 * procs);
+        Row::variant(name, &title, name, Setup { scale, ..Setup::PLAIN })
+    };
     vec![
         Row::new("spawn", "A task spawns 1,000 tasks and awaits them").figure(
             "ns",
@@ -104,12 +110,12 @@ fn workloads() -> Vec<Row> {
             "resident bytes each",
             Peer(0.5, Tokio),
         ),
-        Row::new("stall-sleep", "8 tasks call `thread::sleep` for 200 ms").figure(
+        stall("stall-sleep", "call `thread::sleep`").figure(
             "ms",
             "worst wait of a probe, ms",
             Peer(0.005, Tokio),
         ),
-        Row::new("stall-compute", "8 tasks compute for 200 ms").figure(
+        stall("stall-compute", "compute").figure(
             "ms",
             "worst wait of a probe, ms",
             Peer(0.07, Tokio),
@@ -178,13 +184,16 @@ fn workloads() -> Vec<Row> {
 }
 
 /// These check that the wins are not paid for elsewhere.
-fn guards() -> Vec<Row> {
+fn guards(procs: usize) -> Vec<Row> {
     const PLAIN: Setup = Setup::PLAIN;
-    const ONE_P: Setup = Setup { procs: 1, ..PLAIN };
-    const BUSY: Setup = Setup { busy_processes: 4, two_cores: true, ..PLAIN };
-    const MANY_PS: Setup = Setup { procs: 16, two_cores: true, ..PLAIN };
+    const ONE_P: Setup = Setup { procs: Some(1), ..PLAIN };
+    const TWO_PS: Setup = Setup { procs: Some(2), ..PLAIN };
+    const BUSY: Setup = Setup { busy_processes: 4, two_cores: true, ..TWO_PS };
+    const MANY_PS: Setup = Setup { procs: Some(16), two_cores: true, ..PLAIN };
     const TENFOLD: Setup = Setup { scale: 10.0, ..PLAIN };
 
+    // gpm's cap on threads that compute grows with the Ps.
+    let most_threads = (4 * procs).max(16);
     let cpu =
         |name, title| Row::new(name, title).figure("cpu", "% of a core", PeerPlus(1.1, Tokio, 1.0));
     let crowded = |workload, unit, [busy, many_ps]: [&'static str; 2]| {
@@ -204,11 +213,11 @@ fn guards() -> Vec<Row> {
 
     let mut rows = vec![
         Row::variant("parallel", "1,000 tasks of 100 µs each", "parallel", ONE_P)
-            .over(PLAIN)
+            .over(TWO_PS)
             .figure("ns", "speed-up from one P to two", AtLeast(1.9)),
         Row::new("overload", "200 tasks of 30 ms each")
             .figure("ms", "ms", Peer(1.05, Tokio))
-            .figure("threads", "threads", AtMost(16.0)),
+            .figure("threads", "threads", AtMost(most_threads as f64)),
         cpu("cpu-pair", "One ping-pong pair").figure(
             "cpu-ns",
             "CPU ns a round trip",
@@ -249,7 +258,7 @@ mod tests {
     use std::collections::HashSet;
 
     fn picked(filter: &str) -> Vec<&'static str> {
-        let tables = super::select(&[filter.to_owned()]).unwrap_or_default();
+        let tables = super::select(&[filter.to_owned()], 2).unwrap_or_default();
         tables.iter().flat_map(|table| &table.rows).map(|row| row.name).collect()
     }
 
@@ -257,14 +266,26 @@ mod tests {
     fn a_whole_name_picks_one_row_and_a_part_picks_many() {
         assert_eq!(picked("spawn"), ["spawn"]);
         assert_eq!(picked("stall"), ["stall-sleep", "stall-compute"]);
-        assert_eq!(picked("guards").len(), super::guards().len());
-        assert!(super::select(&["no such row".to_owned()]).is_err());
+        assert_eq!(picked("guards").len(), super::guards(2).len());
+        assert!(super::select(&["no such row".to_owned()], 2).is_err());
+    }
+
+    #[test]
+    fn rows_about_a_number_of_ps_keep_it() {
+        let procs = |name: &str| {
+            let row = super::select(&[name.to_owned()], 8).unwrap().remove(0).rows.remove(0);
+            (row.setup.procs, row.baseline.and_then(|baseline| baseline.procs))
+        };
+        assert_eq!(procs("parallel"), (Some(1), Some(2)));
+        assert_eq!(procs("16p-spawn"), (Some(16), None));
+        assert_eq!(procs("busy-spawn"), (Some(2), None));
+        assert_eq!(procs("10x-spawn"), (None, None));
     }
 
     #[test]
     fn rows_have_a_workload_a_figure_and_a_name_of_their_own() {
         let mut names = HashSet::new();
-        for row in super::tables().into_iter().flat_map(|table| table.rows) {
+        for row in super::tables(2).into_iter().flat_map(|table| table.rows) {
             assert!(!row.figures.is_empty(), "{} has no figure", row.name);
             assert!(names.insert(row.name), "{} is used twice", row.name);
         }
