@@ -2,6 +2,7 @@
 //!
 //! It prints the time for each line. `print` writes its lines to stderr, for the caller to check.
 
+use std::num::NonZeroUsize;
 use std::time::Instant;
 use std::{env, io};
 
@@ -40,13 +41,15 @@ async fn print(tasks: usize) -> io::Result<usize> {
 }
 
 fn main() -> io::Result<()> {
-    let usage = || io::Error::other("usage: (append PATH | print TASKS) (threads | one-thread)");
+    let usage = || io::Error::other("usage: (append PATH | print TASKS) (WORKERS | one-thread)");
     let args: Vec<_> = env::args().skip(1).collect();
     let [workload, argument, flavour] = <[String; 3]>::try_from(args).map_err(|_| usage())?;
     let runtime = match &*flavour {
-        "threads" => Builder::new_multi_thread().worker_threads(2).enable_all().build()?,
         "one-thread" => Builder::new_current_thread().enable_all().build()?,
-        _ => return Err(usage()),
+        workers => {
+            let workers: NonZeroUsize = workers.parse().map_err(|_| usage())?;
+            Builder::new_multi_thread().worker_threads(workers.get()).enable_all().build()?
+        }
     };
     let started = Instant::now();
     let task = match &*workload {

@@ -1,0 +1,145 @@
+"""Every row and its target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import sampling
+from sampling import Settings, Sides
+from targets import AtLeastTimes, AtMost, AtMostTimes, Target
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A line of a table. `metric` is its name in a sample."""
+
+    metric: str
+    unit: str
+    target: Target | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    groups: list[str]
+    prepare: Callable[[Settings], Sides]
+    figures: list[Figure]
+    baseline: str = "Tokio"
+
+
+def all_rows(procs: int) -> list[Row]:
+    return [*_axum(), *_writes(), *_production(procs), *_spare_workers(), *_spawning()]
+
+
+def _axum() -> list[Row]:
+    def row(name: str, *figures: Figure) -> Row:
+        return Row(name, ["axum"], partial(sampling.axum, name), list(figures))
+
+    return [
+        row(
+            "plain",
+            Figure("rate", "requests a second", AtLeastTimes(1.0)),
+            Figure("p99", "p99, ms", AtMostTimes(1.0)),
+        ),
+        row(
+            "blocking",
+            Figure("rate", "requests a second"),
+            Figure("p99", "p99 of the others, ms", AtMostTimes(0.1)),
+        ),
+    ]
+
+
+def _writes() -> list[Row]:
+    loads = [
+        ("append", 0, "file", 0.33),
+        ("print", 4_000, "file", 1.0),
+        ("print-pipe", 30_000, "pipe", 1.0),
+    ]
+    return [
+        Row(
+            f"{name}-one-thread" if one_thread else name,
+            ["writes"] if one_thread or sink == "pipe" else ["writes", "production"],
+            partial(sampling.writes, tasks, sink, one_thread),
+            [Figure("ns", "ns a line", AtMostTimes(factor))],
+        )
+        for name, tasks, sink, factor in loads
+        for one_thread in (False, True)
+    ]
+
+
+def _production(procs: int) -> list[Row]:
+    def row(name: str, group: str, workload: str, *figures: Figure) -> Row:
+        prepare = partial(sampling.production, workload)
+        return Row(name, ["production", group], prepare, list(figures))
+
+    def arming(settings: Settings) -> Sides:
+        sizes = (10_000_000, 100_000)
+        return sampling.growth(*(sampling.production(f"arm {size}", settings) for size in sizes))
+
+    def threads(with_two_workers: int) -> Figure:
+        return Figure("threads", "peak threads", AtMost(with_two_workers + procs - 2))
+
+    beat = Figure("ns", "CPU ns a beat", AtMostTimes(1.0))
+    return [
+        Row(
+            "slow-requests",
+            ["production", "overload"],
+            partial(sampling.requests, 1_000),
+            [
+                Figure("worst", "worst latency, ms", AtMostTimes(1.1)),
+                Figure("median", "median latency, ms"),
+            ],
+        ),
+        row(
+            "turns", "overload", "turns 1000", Figure("spread", "most turns over fewest", AtMost(2))
+        ),
+        row("heartbeats-1s", "timers", "heartbeats 50000 1000", beat),
+        row("heartbeats-100ms", "timers", "heartbeats 1000 100", beat),
+        Row(
+            "arm-timer",
+            ["production", "timers"],
+            arming,
+            [
+                Figure("growth", "cost beside ten million over beside 100,000", AtMost(2)),
+                Figure("ns", "CPU ns a timer, beside ten million"),
+            ],
+        ),
+        row("std-mutex", "threads", "std-mutex 1000", threads(64)),
+        row(
+            "block-in-place",
+            "threads",
+            "block-in-place 4000",
+            # The one more is sysmon.
+            Figure("threads", "peak threads", AtMostTimes(1.0, plus=1)),
+        ),
+        row("shutdown", "threads", "shutdown 10000000", threads(8), Figure("ms", "ms")),
+    ]
+
+
+def _spare_workers() -> list[Row]:
+    """These are about a number of workers, so they ignore the setting."""
+
+    def prepare(load: str, settings: Settings) -> Sides:
+        sides = partial(sampling.production, f"two-busy {load}", settings)
+        return sampling.growth(sides(procs=256), sides(procs=2))
+
+    return [
+        Row(
+            f"256p-{load}",
+            ["production", "256p"],
+            partial(prepare, load),
+            [
+                Figure("growth", "CPU with 256 workers over with 2", AtMost(1.5)),
+                Figure("ns", f"CPU ns {step}, with 256"),
+            ],
+        )
+        for load, step in [("spawn", "a task"), ("wake", "a round trip"), ("echo", "a round trip")]
+    ]
+
+
+def _spawning() -> list[Row]:
+    figures = [Figure("ns", "ns a task", AtMostTimes(1.2))]
+    return [
+        Row(name, ["spawning"], partial(sampling.spawning, name), figures, baseline="Native gpm")
+        for name in ["spawn", "spawn-main", "latch", "latch-outside", "chain", "skynet"]
+    ]
