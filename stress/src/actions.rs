@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use futures::channel::oneshot;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join};
 use futures::task::Spawn;
 use gpm::io::{AsyncReadExt, AsyncWriteExt};
 use gpm::net::{TcpListener, TcpStream, UnixStream};
@@ -76,6 +76,13 @@ impl World {
         None
     }
 
+    /// Asks only after its first poll, so that a quick answer cannot spare it the wake-up.
+    pub async fn wait_for_outside(&self) {
+        let (request, done) = oneshot::channel();
+        let ask = async { self.outside.send(request).expect("the thread outlives its senders") };
+        join(done, ask).await.0.expect("it answers every request");
+    }
+
     async fn raise_child(&self, rng: &mut Rng, depth: u32) {
         let seed = rng.u64(..);
         let mut child = match rng.u8(..8) {
@@ -107,11 +114,7 @@ impl World {
                 sleep(pause).await;
                 assert!(started.elapsed() >= pause, "a timer fired early");
             }
-            18..28 => {
-                let (request, done) = oneshot::channel();
-                self.outside.send(request).expect("the thread outlives its senders");
-                done.await.expect("it answers every request");
-            }
+            18..28 => self.wait_for_outside().await,
             28..32 => drop(task::spawn_blocking(move || std::thread::sleep(pause / 4)).await),
             32..34 => task::block_in_place(|| std::thread::sleep(pause)),
             34..36 => gpm::block_on(sleep(pause)),

@@ -4,6 +4,7 @@
 
 mod actions;
 mod ledger;
+mod overload;
 mod resources;
 mod round;
 mod watchdog;

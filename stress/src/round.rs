@@ -11,7 +11,7 @@ use gpm::runtime::{Builder, Handle, Runtime};
 
 use crate::actions::{World, spin};
 use crate::ledger::{self, checked};
-use crate::watchdog;
+use crate::{overload, watchdog};
 
 /// On a thread of its own: one that has spawned keeps a few cells until it ends or spawns elsewhere.
 pub fn run(seed: u64) {
@@ -21,9 +21,12 @@ pub fn run(seed: u64) {
 fn play(seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let is_solo = rng.u8(..10) == 0;
+    let is_overloaded = rng.u8(..10) == 0;
+    let procs =
+        if is_overloaded { rng.usize(1..=overload::MOST_PROCS) } else { random_procs(&mut rng) };
     let mut builder = if is_solo { Builder::current_thread() } else { Builder::new() };
     builder
-        .procs(if is_solo { 1 } else { random_procs(&mut rng) })
+        .procs(if is_solo { 1 } else { procs })
         // sysmon's retakes can hide a lost wake-up, and so can a thread that retires.
         .max_retaken_threads(*rng.choice(&[0, 0, 2, 512]).unwrap())
         .thread_keep_alive(Duration::from_millis(*rng.choice(&[1, 3_600_000]).unwrap()))
@@ -38,6 +41,9 @@ fn play(seed: u64) {
     let meddler_rng = rng.fork();
     thread::scope(|scope| {
         scope.spawn(|| requests.into_iter().for_each(|request| request.send(()).unwrap_or(())));
+        if is_overloaded {
+            overload::run(&runtime, &world, rng.fork());
+        }
         if !is_solo {
             scope.spawn(|| meddle(&handle, meddler_rng));
         }
