@@ -5,6 +5,7 @@ use crate::support::*;
 use gpm::inspect::BlockingReport;
 use gpm::runtime::{Handle, Runtime};
 use gpm::task::{JoinHandle, Status, block_in_place, spawn_blocking};
+use std::process::Stdio;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -173,4 +174,26 @@ fn the_rate_limit_spares_the_end_of_a_long_poll() {
     child.process.stdin = None;
     assert!(child.line_with("it slept for").ends_with(" ms"));
     child.release();
+}
+
+#[test]
+#[cfg_attr(gpm_sanitizer = "thread", ignore = "the sanitizer puts spinning threads to sleep")]
+fn a_stop_and_continue_is_not_reported_as_computing() {
+    isolated(|| {
+        let (rt, reports) = reporting(1, 8, ms(1000));
+        let script = "read go; kill -STOP $PPID; sleep 1.2; kill -CONT $PPID";
+        let mut shell = std::process::Command::new("sh");
+        let mut shell = shell.args(["-c", script]).stdin(Stdio::piped()).spawn().unwrap();
+        let gate = Gate::default();
+        let task = rt.spawn(with(&gate, async |gate| gate.spin()));
+        gate.arrivals().wait_for(1);
+        thread::sleep(ms(5));
+        drop(shell.stdin.take());
+        assert!(shell.wait().unwrap().success());
+        gate.open();
+        rt.block_on(task).unwrap();
+        drop(rt);
+        let reports = Vec::from_iter(reports);
+        assert!(reports.is_empty(), "{reports:?}");
+    });
 }

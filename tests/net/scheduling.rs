@@ -157,3 +157,58 @@ fn a_timeout_does_not_beat_a_reply_that_came_while_the_only_thread_was_busy() {
         assert!(first.is_ready() || read.await.is_err());
     });
 }
+
+#[test]
+fn a_timeout_that_is_first_polled_late_does_not_beat_a_reply_that_came_in_time() {
+    for rt in [tasks::current_thread(), runtime_without_retaking(1)] {
+        run_on(rt, async || {
+            let (mut stream, mut peer) = tasks::connection().await;
+            let task = gpm::spawn(async move {
+                let mut byte = [0];
+                for _ in 0..200 {
+                    assert!(futures::poll!(Box::pin(stream.read(&mut byte))).is_pending());
+                    std::io::Write::write_all(&mut peer, b"!").unwrap();
+                    wait_until_readable(&stream);
+                    let read = gpm::time::timeout(ms(1) / 50, stream.read(&mut byte));
+                    compute_for(ms(1) / 25);
+                    assert_eq!(read.await.unwrap().unwrap(), 1);
+                }
+            });
+            task.await.unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_timeout_does_not_beat_a_reply_that_came_while_the_only_p_was_busy() {
+    run_on(runtime_without_retaking(1), async || {
+        let (mut stream, mut peer) = tasks::connection().await;
+        let task = gpm::spawn(async move {
+            for _ in 0..200 {
+                let (mut byte, start) = ([0], std::time::Instant::now());
+                let copy = std::os::fd::AsFd::as_fd(&stream).try_clone_to_owned().unwrap();
+                let mut read = Box::pin(gpm::time::timeout(ms(1) / 4, stream.read(&mut byte)));
+                if futures::poll!(&mut read).is_ready() {
+                    continue;
+                }
+                std::io::Write::write_all(&mut peer, b"!").unwrap();
+                wait_until_readable(&copy);
+                let was_in_time = start.elapsed() < ms(1) / 4;
+                compute_for(ms(1) / 4);
+                if read.await.is_err() {
+                    assert!(!was_in_time);
+                    stream.read_exact(&mut byte).await.unwrap();
+                }
+            }
+        });
+        task.await.unwrap();
+    });
+}
+
+/// Asks the kernel, so that the runtime learns nothing.
+fn wait_until_readable(socket: &impl std::os::fd::AsFd) {
+    let flags = rustix::net::RecvFlags::PEEK;
+    while rustix::net::recv(socket, &mut [0], flags).is_err() {
+        std::thread::yield_now();
+    }
+}

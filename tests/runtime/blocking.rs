@@ -7,8 +7,8 @@ use gpm::runtime::Handle;
 use gpm::task::{Status, block_in_place, spawn_blocking, yield_now};
 use gpm::time::sleep;
 use std::collections::HashSet;
-use std::sync::mpsc;
 use std::sync::Arc;
+use std::sync::mpsc;
 use std::thread;
 
 fn with_pool_of(threads: usize, test: impl AsyncFnOnce() + Send + 'static) {

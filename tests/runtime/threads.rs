@@ -381,3 +381,25 @@ fn a_new_thread_has_neither_sysmons_signal_mask_nor_a_tasks() {
         futures::try_join!(hands_off, is_retaken).unwrap();
     });
 }
+
+#[test]
+fn a_new_m_inherits_nothing_from_the_task_that_needed_it() {
+    let settings = || {
+        let timer_slack = rustix::thread::current_timer_slack().unwrap();
+        (rustix::thread::sched_getaffinity(None).unwrap(), timer_slack)
+    };
+    run(1, async move || {
+        let gate = Gate::default();
+        let hands_off = gpm::spawn(with(&gate, async |gate| {
+            let mut one_cpu = rustix::thread::CpuSet::new();
+            one_cpu.set(rustix::thread::sched_getcpu());
+            rustix::thread::sched_setaffinity(None, &one_cpu).unwrap();
+            rustix::thread::set_current_timer_slack(std::num::NonZero::new(77_000)).unwrap();
+            block_in_place(|| gate.sleep());
+        }));
+        gate.arrivals().wait_for(1);
+        assert_eq!(gpm::spawn(async move { settings() }).await.unwrap(), settings());
+        gate.open();
+        hands_off.await.unwrap();
+    });
+}

@@ -240,3 +240,45 @@ fn a_destructor_can_call_back_into_the_runtime() {
         done.wait_for(4);
     });
 }
+
+struct SleepsAt(Gate);
+
+impl std::task::Wake for SleepsAt {
+    fn wake(self: Arc<Self>) {
+        self.0.sleep();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_waker_that_blocks_does_not_stall_sysmon() {
+    run_on(builder(1).max_retaken_threads(8).build().unwrap(), async || {
+        // The only M computes, so it is sysmon that finds the timer due.
+        let (gate, mut timer) = (Gate::default(), Box::pin(gpm::time::sleep(ms(3))));
+        let waker = Waker::from(Arc::new(SleepsAt(gate.clone())));
+        let hog = gpm::spawn(with(&gate, async move |gate| {
+            if timer.as_mut().poll(&mut std::task::Context::from_waker(&waker)).is_ready() {
+                gate.arrivals().bump();
+            }
+            gate.spin();
+        }));
+        gate.arrivals().wait_for(2);
+        let sleepers = spawn_each(3, &gate, async |gate| gate.sleep());
+        gate.arrivals().wait_for(5);
+        gate.open();
+        futures::future::try_join_all(sleepers).await.unwrap();
+        hog.await.unwrap();
+    });
+}
+
+#[test]
+fn another_crates_waker_is_woken_while_every_p_is_stuck_for_good() {
+    run_on(runtime_without_retaking(1), async || {
+        let gate = Gate::default();
+        let stuck = gpm::spawn(with(&gate, async |gate| gate.sleep()));
+        gate.arrivals().wait_for(1);
+        futures::executor::block_on(gpm::time::sleep(ms(5)));
+        gate.open();
+        stuck.await.unwrap();
+    });
+}

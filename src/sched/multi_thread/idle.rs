@@ -270,10 +270,6 @@ impl Idle {
 
     fn put_p(&self, lists: &mut Lists, p: OwnedP) {
         lists.was_busy = true;
-        debug_assert!(
-            lists.closed || p.shared().queued() == 0 && !p.shared().has_next(),
-            "nobody looks at an idle P"
-        );
         self.owned_ps.remove(p.shared().index);
         if p.shared().index < self.wanted_ps() {
             lists.ps.push(p);
@@ -358,6 +354,7 @@ impl Idle {
         was_spinning: bool,
         has_work: impl FnOnce() -> bool,
     ) -> (ParkIn, WakeAction) {
+        debug_assert!(p.is_bare(), "nobody looks at an idle P");
         p.stop();
         let mut lists = self.lists.lock();
         self.put_p(&mut lists, p);
@@ -406,6 +403,7 @@ impl Idle {
 
     /// Frees a P whose M is blocked, and finds it an M if there is work or nobody is polling.
     pub(super) fn hand_off(&self, p: OwnedP, has_work: impl FnOnce() -> bool) -> WakeAction {
+        debug_assert!(p.is_bare(), "nobody looks at an idle P");
         p.stop();
         let mut lists = self.lists.lock();
         self.put_p(&mut lists, p);

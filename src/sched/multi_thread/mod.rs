@@ -96,8 +96,17 @@ impl MultiThread {
         max_retaken: Option<usize>,
         keep_alive: Duration,
     ) -> io::Result<Arc<Self>> {
-        let most_ps = if MODEL { procs + 1 } else { MAX_PROCS };
         let cpus = std::thread::available_parallelism().map_or(1, usize::from);
+        Self::on_cpus(cpus, procs, max_retaken, keep_alive)
+    }
+
+    fn on_cpus(
+        cpus: usize,
+        procs: usize,
+        max_retaken: Option<usize>,
+        keep_alive: Duration,
+    ) -> io::Result<Arc<Self>> {
+        let most_ps = if MODEL { procs + 1 } else { MAX_PROCS };
         let driver = Driver::new(most_ps, None)?;
         let sched = Arc::new_cyclic(|this| Self {
             shared: Shared::new(this, driver, keep_alive),

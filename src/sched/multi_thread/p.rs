@@ -173,6 +173,10 @@ impl OwnedP {
         self.p.counters.busy_time.start();
     }
 
+    pub(super) fn is_bare(&self) -> bool {
+        self.p.queued() == 0 && !self.p.has_next()
+    }
+
     /// Called before it goes idle.
     pub(super) fn stop(&self) {
         self.p.counters.busy_time.park();

@@ -154,3 +154,23 @@ fn of_many_busy_ps_each_takes_only_its_share_of_the_global_queue() {
     assert_eq!(sched.global.len(), 60);
     close(&sched);
 }
+
+#[test]
+fn a_burst_of_events_wakes_several_ms_but_no_more_than_there_are_cpus() {
+    for (cpus, woken) in [(64, 6), (4, 3)] {
+        let sched = MultiThread::on_cpus(cpus, 16, Some(0), Duration::MAX).unwrap();
+        let mut ps = sched.take_unstarted();
+        let mut p = ps.pop().unwrap();
+        sched.summon(sched.idle.stop_spinning(|| false));
+        let park = |p| {
+            let m = Arc::default();
+            sched.summon(sched.idle.give_up(&m, p, true, || false).1);
+            m
+        };
+        let ms = Vec::from_iter(ps.into_iter().map(park));
+        (0..36).for_each(|_| p.push_back(new_g(&sched), &sched.global));
+        Search::new(&sched, RealClock).end_wakes(&mut p);
+        assert_eq!(ms.iter().filter(|m| m.has_mail()).count(), woken);
+        close(&sched);
+    }
+}

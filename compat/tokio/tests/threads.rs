@@ -1,0 +1,130 @@
+//! `max_blocking_threads` bounds every thread beyond the workers, and nobody starves at it.
+
+use std::collections::HashSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Barrier, Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::{block_in_place, spawn_blocking, yield_now};
+
+const DEADLINE: Duration = Duration::from_secs(20);
+
+fn runtime(workers: usize, bound: usize) -> Runtime {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(workers).max_blocking_threads(bound).build().unwrap()
+}
+
+/// Starts 40 calls in each of the ways, one way after the other. Gives the threads that they get
+/// while none of them ends.
+fn threads_for(ways: &[fn(Box<dyn FnOnce() + Send>)]) -> usize {
+    let (rt, gate) = (runtime(2, 4), Arc::new(Mutex::new(())));
+    let (closed, _entered) = (gate.lock().unwrap(), rt.enter());
+    let (began, beginnings) = mpsc::channel();
+    let mut threads = HashSet::new();
+    for start in ways {
+        for _ in 0..40 {
+            let (gate, began) = (Arc::clone(&gate), began.clone());
+            start(Box::new(move || {
+                began.send(thread::current().id()).unwrap();
+                drop(gate.lock());
+            }));
+        }
+        while threads.len() < 4 {
+            threads.insert(beginnings.recv_timeout(DEADLINE).unwrap());
+        }
+        // Time for many more, if the bound let them.
+        thread::sleep(Duration::from_millis(200));
+        threads.extend(beginnings.try_iter());
+    }
+    drop(closed);
+    for _ in threads.len()..40 * ways.len() {
+        beginnings.recv_timeout(DEADLINE).unwrap();
+    }
+    threads.len()
+}
+
+fn as_job(call: Box<dyn FnOnce() + Send>) {
+    spawn_blocking(call);
+}
+
+fn in_place(call: Box<dyn FnOnce() + Send>) {
+    tokio::spawn(async { block_in_place(call) });
+}
+
+fn undeclared(call: Box<dyn FnOnce() + Send>) {
+    tokio::spawn(async { call() });
+}
+
+#[test]
+fn jobs_hand_offs_and_retakes_share_one_bound() {
+    // A race between the pool and sysmon may add one.
+    assert!(threads_for(&[in_place, as_job, undeclared]) <= 2 + 4 + 1);
+    assert!(threads_for(&[as_job, undeclared, in_place]) <= 2 + 4 + 1);
+    assert!(threads_for(&[undeclared, in_place]) <= 2 + 4 + 1);
+}
+
+#[test]
+fn a_retake_never_keeps_a_thread_from_the_job_that_its_task_waits_for() {
+    let (rt, (done, is_done)) = (runtime(1, 1), mpsc::channel());
+    rt.spawn(async move {
+        let (retaken, is_retaken) = mpsc::channel();
+        tokio::spawn(async move { retaken.send(()) });
+        is_retaken.recv().unwrap();
+        let (ran, has_run) = mpsc::channel();
+        spawn_blocking(move || ran.send(()));
+        done.send(has_run.recv())
+    });
+    is_done.recv_timeout(DEADLINE).unwrap().unwrap();
+}
+
+#[test]
+fn endless_hand_offs_do_not_starve_jobs_that_wait_for_each_other() {
+    let (rt, stop) = (runtime(1, 2), Arc::new(AtomicBool::new(false)));
+    for _ in 0..8 {
+        let stop = Arc::clone(&stop);
+        rt.spawn(async move {
+            while !stop.load(SeqCst) {
+                block_in_place(|| thread::sleep(Duration::from_millis(5)));
+                yield_now().await;
+            }
+        });
+    }
+    thread::sleep(Duration::from_millis(50));
+    let (both, (done, is_done)) = (Arc::new(Barrier::new(2)), mpsc::channel());
+    for _ in 0..2 {
+        let (both, done) = (Arc::clone(&both), done.clone());
+        rt.spawn_blocking(move || done.send(both.wait().is_leader()));
+    }
+    let outcome = is_done.recv_timeout(DEADLINE);
+    stop.store(true, SeqCst);
+    rt.shutdown_background();
+    outcome.unwrap();
+}
+
+#[test]
+fn endless_jobs_do_not_starve_a_hand_off() {
+    fn relay(stop: Arc<AtomicBool>) {
+        spawn_blocking(move || {
+            thread::sleep(Duration::from_millis(1));
+            if !stop.load(SeqCst) {
+                relay(stop);
+            }
+        });
+    }
+    let (rt, stop) = (runtime(1, 2), Arc::new(AtomicBool::new(false)));
+    let _entered = rt.enter();
+    (0..8).for_each(|_| relay(Arc::clone(&stop)));
+    thread::sleep(Duration::from_millis(50));
+    let (done, is_done) = mpsc::channel();
+    rt.spawn(async move {
+        let (ran, has_run) = mpsc::channel();
+        tokio::spawn(async move { ran.send(()) });
+        done.send(block_in_place(|| has_run.recv_timeout(DEADLINE)))
+    });
+    let outcome = is_done.recv().unwrap();
+    stop.store(true, SeqCst);
+    outcome.unwrap();
+}
