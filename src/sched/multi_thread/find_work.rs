@@ -90,7 +90,7 @@ impl<'s, C: Clock> Search<'s, C> {
         let work = self.choose(p, woken)?;
         self.polls = self.polls.wrapping_add(1);
         if self.is_spinning || self.spin.is_waiting() {
-            self.end_search(p, &work);
+            self.end_search(&work);
         }
         let is_routine = self.turns.is_none() && !self.owes_global;
         self.routine_until = if is_routine { self.next_checkup } else { self.polls };
@@ -168,15 +168,9 @@ impl<'s, C: Clock> Search<'s, C> {
         let sched = self.sched;
         self.next_checkup = self.polls.wrapping_add(CHECKUP_INTERVAL);
         if sched.is_surplus(p.shared()) && woken.is_empty() {
-            sched.end_grazing(p.shared());
             sched.evacuate(p);
             return None;
         }
-        self.spin.review_batch(|| self.clock.now(), self.polls);
-        if !self.spin.may_graze() {
-            sched.end_grazing(p.shared());
-        }
-
         sched.deferred.take(woken);
         self.owes_global = true;
         if self.turns.is_none() && sched.has_late_gs() {
@@ -269,7 +263,6 @@ impl<'s, C: Clock> Search<'s, C> {
         let sched = self.sched;
         let mut now = self.clock.now();
         let deadline = self.spin.start_wait(now);
-        self.is_spinning |= p.shared().end_grazing();
         let is_shallow = || {
             sched.global.spilled.len() + sched.global.late.len() == 0
                 && sched.global.injected.len() < 32
@@ -370,12 +363,10 @@ impl<'s, C: Clock> Search<'s, C> {
     }
 
     #[cold]
-    fn end_search(&mut self, p: &mut OwnedP, found: &Work) {
+    fn end_search(&mut self, found: &Work) {
         self.spin.end_wait(self.clock.now(), matches!(found, Work::Wake));
-        match std::mem::take(&mut self.is_spinning) {
-            true if self.spin.may_graze() => p.start_grazing(),
-            true => self.sched.stop_spinning(),
-            false => {}
+        if std::mem::take(&mut self.is_spinning) {
+            self.sched.stop_spinning();
         }
     }
 }

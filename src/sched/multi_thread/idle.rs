@@ -94,7 +94,6 @@ pub(super) struct Awakening {
     /// Too few Ps were idle.
     pub(super) was_roused: bool,
     pub(super) was_busy: bool,
-    /// Or an idle runtime has no poller. Either way sysmon is to find an M.
     pub(super) is_short_of_ms: bool,
 }
 
@@ -468,8 +467,6 @@ impl Idle {
         can_start: bool,
     ) -> Awakening {
         let mut lists = self.lists.lock();
-        // `hand_off` may have relied on a grazer's count that sysmon was about to end.
-        lists.is_short_of_ms |= self.busy_ps() == 0 && matches!(lists.poller, Poller::Vacant);
         let mut timed_out = false;
         let wake_below = wake_below.min(self.active_ps.load(Relaxed));
         lists.sysmon_wakes_below = if lists.ps.len() < wake_below { 0 } else { wake_below };

@@ -295,18 +295,11 @@ impl MultiThread {
         self.summon(self.idle.stop_spinning(|| self.has_work()));
     }
 
-    fn end_grazing(&self, p: &P) {
-        if p.end_grazing() {
-            self.stop_spinning();
-        }
-    }
-
     /// Frees a P whose M is blocked.
     fn hand_off(&self, p: OwnedP) {
         if trace::is_on() {
             trace::hand_off(self.on_timeline(p.shared().index));
         }
-        self.end_grazing(p.shared());
         self.evacuate(&p);
         self.summon(self.idle.hand_off(p, || self.has_work()));
     }

@@ -41,9 +41,6 @@ pub(super) struct P {
     thread: AtomicU64,
     /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
     nudged: AtomicBool,
-    /// The M still counts as a spinner. Whoever clears this ends that; the Release that sets it and
-    /// the Acquire that clears it keep the count from going down before it has gone up.
-    grazing: AtomicBool,
     /// Two places in the ring, which only the owner uses. Gs before the first came from the global
     /// queue, and those from the second on are successors.
     batch_end: Place,
@@ -108,11 +105,6 @@ impl P {
         self.nudged.store(true, Relaxed);
     }
 
-    /// Tells whether the caller has taken over the M's count as a spinner.
-    pub(super) fn end_grazing(&self) -> bool {
-        self.grazing.load(Relaxed) && self.grazing.swap(false, Acquire)
-    }
-
     pub(super) fn snapshot(&self) -> PSnapshot {
         let word = self.word.load(Acquire);
         PSnapshot {
@@ -152,7 +144,6 @@ impl OwnedP {
             counters: Counters::default(),
             thread: AtomicU64::new(0),
             nudged: AtomicBool::new(false),
-            grazing: AtomicBool::new(false),
             batch_end: Place::new(0),
             successors_start: Place::new(0),
             index,
@@ -180,11 +171,6 @@ impl OwnedP {
     /// Called before it goes idle.
     pub(super) fn stop(&self) {
         self.p.counters.busy_time.park();
-    }
-
-    /// Leaves the M's count as a spinner with the P, where sysmon can end it.
-    pub(super) fn start_grazing(&mut self) {
-        self.p.grazing.store(true, Release);
     }
 
     #[inline]

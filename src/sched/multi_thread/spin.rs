@@ -7,11 +7,6 @@
 //!
 //! **Tiny Gs** cost more to move between cores than to run. A thief at the spawner's heels takes
 //! them one by one and keeps pulling its cache lines away, so after a tiny batch it pauses.
-//!
-//! **Grazing.** While the thief runs such a batch nobody spins, so the spawner wakes one more M,
-//! which only takes a core from it. After a streak of tiny batches the thief therefore goes on
-//! counting as a spinner while it runs the next. Its checkup ends that if the Gs turn out long or
-//! multiply, and sysmon does if one gets stuck.
 
 use crate::base::clock::{NEVER, Nanos};
 
@@ -34,13 +29,6 @@ pub(super) const TINY_PAUSE: Nanos = 5_000;
 /// Fewer Gs than this are not a stream, and whoever sent them is waiting for them.
 const STREAM: u32 = 4;
 
-/// Tiny polls in a row before an M grazes, and the wait after which they are forgotten.
-const GRAZING_STREAK: u32 = 64;
-const STREAK_MEMORY: Nanos = 1_000_000;
-
-/// More polls than this from one batch mean that its Gs make work, which other Ms can share.
-const LONGEST_GRAZE: u32 = 512;
-
 pub(super) struct Spin {
     /// When this M ran out of work, while it has found none.
     idle_since: Option<Nanos>,
@@ -49,18 +37,11 @@ pub(super) struct Spin {
     follows_events: bool,
     /// The time and the M's count of polls when it last took Gs from elsewhere.
     batch_start: Option<(Nanos, u32)>,
-    tiny_streak: u32,
 }
 
 impl Spin {
     pub(super) fn new() -> Self {
-        Self {
-            idle_since: None,
-            last_wait: NEVER,
-            follows_events: false,
-            batch_start: None,
-            tiny_streak: 0,
-        }
+        Self { idle_since: None, last_wait: NEVER, follows_events: false, batch_start: None }
     }
 
     #[inline]
@@ -82,9 +63,6 @@ impl Spin {
         if let Some(since) = self.idle_since.take() {
             self.last_wait = now - since;
             self.follows_events = by_event;
-            if self.last_wait > STREAK_MEMORY {
-                self.tiny_streak = 0;
-            }
         }
     }
 
@@ -94,28 +72,9 @@ impl Spin {
 
     /// Tells whether the batch was part of a stream of tiny Gs.
     pub(super) fn end_batch(&mut self, now: Nanos, polls: u32) -> bool {
-        let Some(start) = self.batch_start.take() else { return false };
-        let tiny = tiny_polls(start, now, polls);
-        self.tiny_streak = tiny.map_or(0, |count| self.tiny_streak.saturating_add(count));
-        tiny.is_some_and(|count| count >= STREAM)
+        self.batch_start.take().is_some_and(|(started, polls_before)| {
+            let count = polls.wrapping_sub(polls_before);
+            count >= STREAM && now - started < BATCH_OVERHEAD + Nanos::from(count) * TINY_POLL
+        })
     }
-
-    pub(super) fn may_graze(&self) -> bool {
-        self.tiny_streak >= GRAZING_STREAK && self.batch_start.is_some()
-    }
-
-    /// Ends the streak unless the batch has been tiny so far, and is coming to an end.
-    pub(super) fn review_batch(&mut self, now: impl Fn() -> Nanos, polls: u32) {
-        if self.may_graze()
-            && let Some(start) = self.batch_start
-            && tiny_polls(start, now(), polls).is_none_or(|count| count > LONGEST_GRAZE)
-        {
-            self.tiny_streak = 0;
-        }
-    }
-}
-
-fn tiny_polls((started, polls_before): (Nanos, u32), now: Nanos, polls: u32) -> Option<u32> {
-    let count = polls.wrapping_sub(polls_before);
-    (now - started < BATCH_OVERHEAD + Nanos::from(count) * TINY_POLL).then_some(count)
 }

@@ -135,38 +135,6 @@ fn a_poller_that_leaves_and_blocks_is_replaced_though_a_spinner_is_giving_up() {
 }
 
 #[test]
-fn a_grazer_and_sysmon_end_its_count_as_a_spinner_once() {
-    loom::model(|| {
-        let (rig, [mut p]) = Rig::new();
-        assert!(rig.idle.try_start_spinning());
-        let sysmon = rig.thread(|sched| sched.end_grazing(&sched.ps[0]));
-        p.start_grazing();
-        rig.end_grazing(p.shared());
-        sysmon.join().unwrap();
-        assert_eq!(rig.idle.spinning(), 0);
-    });
-}
-
-/// A sysmon that sleeps for good shows as loom's report of a deadlock.
-#[test]
-fn a_grazer_that_blocks_as_sysmon_ends_its_grazing_is_followed_by_a_poller() {
-    loom::model(|| {
-        let (rig, [mut p]) = Rig::new();
-        let spare = Arc::default();
-        assert!(rig.idle.acquire_or_choose_park(&spare).is_err());
-        assert!(rig.idle.try_start_spinning());
-        p.start_grazing();
-        let blocking = rig.thread(|sched| sched.hand_off(p));
-        rig.end_grazing(&rig.ps[0]);
-        blocking.join().unwrap();
-        if rig.idle.sysmon_sleep(None, rig.procs(), true).is_short_of_ms {
-            rig.notify();
-        }
-        assert!(spare.has_mail());
-    });
-}
-
-#[test]
 fn a_poller_that_leaves_as_it_is_summoned_gets_one_p() {
     loom::model(|| {
         let (rig, [mut busy, p]) = Rig::new();

@@ -143,7 +143,6 @@ impl<'s> Sysmon<'s> {
     fn handle_stuck(&mut self, p: &Arc<P>, poll: PSnapshot, seen: Seen, now: Nanos) -> Finding {
         let sched = self.sched;
         p.nudge();
-        sched.end_grazing(p);
         if let Some(stranded) = p.take_next() {
             sched.push_late(stranded);
         } else if p.queued() > 0 {
