@@ -121,6 +121,15 @@ impl Batches {
         self.len.store(deque.gs.len(), Relaxed);
     }
 
+    /// Puts `gs` ahead of all others.
+    pub(super) fn put_back(&self, gs: impl IntoIterator<Item = Runnable>) {
+        let mut deque = self.deque.lock();
+        let others = deque.gs.len();
+        deque.gs.extend(gs);
+        deque.gs.rotate_left(others);
+        self.len.store(deque.gs.len(), Relaxed);
+    }
+
     pub(super) fn pop(&self) -> Option<Runnable> {
         let mut g = None;
         self.take(1, |mut gs| g = gs.next());

@@ -205,10 +205,12 @@ impl<'s, C: Clock> Search<'s, C> {
         match &self.turns {
             None if owes_global => self.sched.global.injected.pop().inspect(|_| self.pass_slot(p)),
             None => None,
-            Some(turns) if turns.current == Turn::Successors && !owes_global => {
-                self.pop_successor(p).or_else(|| self.take_next_turn(p))
+            Some(turns) => match turns.current {
+                Turn::Successors if !owes_global => self.pop_successor(p),
+                Turn::Late if !owes_global && p.batch_left() > 0 => p.shared().pop(),
+                _ => None,
             }
-            Some(_) => self.take_next_turn(p),
+            .or_else(|| self.take_next_turn(p)),
         }
     }
 
@@ -223,7 +225,7 @@ impl<'s, C: Clock> Search<'s, C> {
             (Turn::Successors, g)
         } else {
             // With no other late G, those from outside take their place.
-            (Turn::Late, global.late.pop().or_else(|| global.injected.pop())?)
+            (Turn::Late, self.pop_late(p, turns.batch_size).or_else(|| global.injected.pop())?)
         };
         if turn != Turn::Successors {
             self.pass_slot(p);
@@ -231,6 +233,26 @@ impl<'s, C: Clock> Search<'s, C> {
         turns.current = turn;
         self.turns = Some(turns);
         Some(g)
+    }
+
+    fn pop_late(&mut self, p: &mut OwnedP, batch_size: usize) -> Option<Runnable> {
+        let global = &self.sched.global;
+        let batch_size = batch_size.min(self.share_of(global.late.len()));
+        let has_successors = p.has_only_successors() && p.shared().queued() > 0;
+        if p.batch_left() == 0 && batch_size > 1 && !has_successors {
+            p.spill_all(global);
+            global.late.take(batch_size, |gs| p.extend(gs));
+            p.end_batch();
+            p.start_successors();
+            // While they were in transit no other M could see these Gs.
+            self.sched.notify();
+        }
+        (p.batch_left() > 0).then(|| p.shared().pop()).flatten().or_else(|| global.late.pop())
+    }
+
+    /// How many to take of `len` Gs. Two Ps need not share: the other can steal half.
+    fn share_of(&self, len: usize) -> usize {
+        (2 * len).div_ceil(self.sched.idle.busy_ps().max(1)).min(HALF)
     }
 
     /// For when another G goes first. If its G stayed in the slot, sysmon would not find it late.
@@ -323,16 +345,14 @@ impl<'s, C: Clock> Search<'s, C> {
 
     /// Moves this P's share of the global queue to its empty ring.
     fn take_global(&mut self, p: &mut OwnedP) -> bool {
-        let (global, idle) = (&self.sched.global, &self.sched.idle);
-        // Two Ps need not share: one of them is filling the queue, or can steal half.
-        let share = |len: usize| (2 * len).div_ceil(idle.busy_ps().max(1)).min(HALF);
+        let global = &self.sched.global;
         let end = p.shared().ring_end();
         if !global.injected.is_empty() {
-            global.injected.take(share(global.injected.len()).max(1), &self.staging, |g| {
+            global.injected.take(self.share_of(global.injected.len()).max(1), &self.staging, |g| {
                 assert!(p.try_push_back(g).is_ok(), "the ring is empty");
             });
         }
-        global.spilled.take(share(global.spilled.len()), |gs| p.extend(gs));
+        global.spilled.take(self.share_of(global.spilled.len()), |gs| p.extend(gs));
         p.end_batch();
         p.shared().ring_end() != end
     }

@@ -213,9 +213,8 @@ impl MultiThread {
 
     /// Empties the queues of a P that is about to be idle. Going idle ends in a look for work.
     fn evacuate(&self, p: &OwnedP) {
-        let (p, late) = (p.shared(), &self.global.late);
-        p.take_next().into_iter().for_each(|g| late.extend([g]));
-        p.move_ring_before(u64::MAX, late);
+        p.shared().take_next().into_iter().for_each(|g| self.global.late.extend([g]));
+        p.shared().make_late(u64::MAX, &self.global);
     }
 
     /// The Ps that may have Gs.

@@ -14,11 +14,11 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::runq::{CAPACITY, Ring};
+use super::runq::{CAPACITY, HALF, Ring};
 use crate::base::sync::{AtomicBool, AtomicU64};
 use crate::driver::timer::Timers;
 use crate::g::{Id, Label, Runnable, RunnableCell, SiteSlot};
-use crate::sched::global::{Batches, GlobalQueue};
+use crate::sched::global::GlobalQueue;
 use crate::sched::stats::Counters;
 use crate::sys::ThreadProbe;
 
@@ -41,8 +41,8 @@ pub(super) struct P {
     thread: AtomicU64,
     /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
     nudged: AtomicBool,
-    /// Two places in the ring, which only the owner uses. Gs before the first came from the global
-    /// queue, and those from the second on are successors.
+    /// Two places in the ring. The Gs before the first are a *batch* from the front of the global
+    /// queue, and go back there if they have to leave. Those from the second on are successors.
     batch_end: Place,
     successors_start: Place,
     pub(super) counters: Counters,
@@ -92,13 +92,19 @@ impl P {
         self.ring.end()
     }
 
-    /// Moves the Gs that came before `ring_end` gave `end`. Tells whether there were any.
-    pub(super) fn move_ring_before(&self, end: u64, to: &Batches) -> bool {
+    /// Moves the Gs that came before `ring_end` gave `end` to the late queue. Tells whether there
+    /// were any.
+    pub(super) fn make_late(&self, end: u64, global: &GlobalQueue) -> bool {
         let has_any = self.ring.start() < end.min(self.ring.end());
         if has_any {
-            to.extend(std::iter::from_fn(|| self.ring.pop_before(end)).take(CAPACITY));
+            global.late.put_back(self.drain_before(end.min(self.batch_end.load(Relaxed))));
+            global.late.extend(self.drain_before(end));
         }
         has_any
+    }
+
+    fn drain_before(&self, end: u64) -> impl Iterator<Item = Runnable> {
+        std::iter::from_fn(move || self.ring.pop_before(end)).take(CAPACITY)
     }
 
     pub(super) fn nudge(&self) {
@@ -218,6 +224,20 @@ impl OwnedP {
         self.p.batch_end.store(self.p.ring.end(), Relaxed);
     }
 
+    #[inline]
+    pub(super) fn batch_left(&self) -> usize {
+        self.p.batch_end.load(Relaxed).saturating_sub(self.p.ring.start()) as usize
+    }
+
+    pub(super) fn spill_all(&mut self, global: &GlobalQueue) {
+        while let queued @ 1.. = self.p.queued() {
+            // SAFETY: as in `spill_and_push`.
+            global
+                .spilled
+                .extend(unsafe { self.p.ring.take_older(queued, queued) }.into_iter().flatten());
+        }
+    }
+
     /// Notes that nothing in the ring now is a successor.
     pub(super) fn start_successors(&mut self) {
         self.p.successors_start.store(self.p.ring.end(), Relaxed);
@@ -238,12 +258,14 @@ impl OwnedP {
 
     #[cold]
     fn spill_and_push(&mut self, g: Runnable, global: &GlobalQueue) {
-        // Gs that went to and fro would never be in one place long enough to count as late.
-        let is_second_time = self.p.ring.start() < self.p.batch_end.load(Relaxed);
-        let queue = if is_second_time { &global.late } else { &global.spilled };
+        let batch = self.batch_left();
         // SAFETY: this P's ring is the caller's, and the half is used up before the next push.
-        if let Some(half) = unsafe { self.p.ring.take_older_half() } {
-            queue.extend(half);
+        if let Some(mut half) = unsafe { self.p.ring.take_older(CAPACITY, HALF) } {
+            // Gs that went to and fro would never be in one place long enough to count as late.
+            if batch > 0 {
+                global.late.put_back(half.by_ref().take(batch));
+            }
+            global.spilled.extend(half);
         }
         self.push_back(g, global);
     }

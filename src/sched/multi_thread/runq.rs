@@ -109,16 +109,20 @@ impl Ring {
         (self.start() < end).then(|| self.pop())?
     }
 
-    /// Takes the older half of a full ring; `None` if thieves have made room.
+    /// Takes the oldest `count` of `len` Gs; `None` if thieves have left fewer than `len`.
     ///
     /// # Safety
     ///
     /// The caller owns the ring, and does not push until it is done with the result.
-    pub(super) unsafe fn take_older_half(&self) -> Option<impl Iterator<Item = Runnable>> {
-        let (head, len) = self.span();
-        (len == CAPACITY && self.claim(head, HALF)).then(|| {
+    pub(super) unsafe fn take_older(
+        &self,
+        len: usize,
+        count: usize,
+    ) -> Option<impl Iterator<Item = Runnable>> {
+        let (head, left) = self.span();
+        (count <= len && len <= left && self.claim(head, count)).then(|| {
             // SAFETY: the slots are claimed, and only the caller could overwrite them.
-            (head..head + HALF as u64).map(|index| unsafe { self.slot(index).read().claim() })
+            (head..head + count as u64).map(|index| unsafe { self.slot(index).read().claim() })
         })
     }
 

@@ -141,7 +141,7 @@ fn a_g_that_a_full_ring_spills_for_the_second_time_is_late() {
     sched.global.spilled.extend((0..10).map(|_| new_g(&sched)));
     assert!(Search::new(&sched, RealClock).find_work(&mut p, &mut Vec::new()).is_some());
     (0..CAPACITY + HALF).for_each(|_| p.push_back(new_g(&sched), &sched.global));
-    assert_eq!((sched.global.late.len(), sched.global.spilled.len()), (HALF, HALF));
+    assert_eq!((sched.global.late.len(), sched.global.spilled.len()), (9, 2 * HALF - 9));
     close(&sched);
 }
 

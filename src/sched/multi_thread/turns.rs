@@ -9,17 +9,20 @@
 //!
 //! The halves are of time, not of polls, since a poll may take any time.
 
+use super::runq::HALF;
 use crate::base::clock::Nanos;
 
 /// How much credit can be saved up.
 const MOST_CREDIT: i64 = 1_000_000;
 
+/// Late Gs are taken in batches that last about so long, which spreads the cost of the lock.
+const BATCH_TIME: Nanos = 4_000;
+
+/// A turn is one G from outside, a batch of late Gs or a run of successors. A checkup also ends it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Turn {
     Late,
     Injected,
-    /// This one lasts until they run out, or the next checkup. Timing each would cost more than
-    /// many of them do.
     Successors,
 }
 
@@ -27,20 +30,25 @@ pub(super) struct Turns {
     pub(super) current: Turn,
     since: Nanos,
     credit: i64,
+    pub(super) batch_size: usize,
 }
 
 impl Turns {
     pub(super) fn new(now: Nanos, has_credit: bool) -> Self {
-        Self { current: Turn::Late, since: now, credit: if has_credit { MOST_CREDIT } else { 0 } }
+        let credit = if has_credit { MOST_CREDIT } else { 0 };
+        Self { current: Turn::Injected, since: now, credit, batch_size: 1 }
     }
 
     /// Ends the current turn. Tells whether the next may go to a G that is not late.
     pub(super) fn end_turn(&mut self, now: Nanos) -> bool {
-        let lasted = (now - std::mem::replace(&mut self.since, now)) as i64;
-        self.credit = match self.current {
-            Turn::Late => self.credit.min(MOST_CREDIT) + lasted,
-            Turn::Injected | Turn::Successors => self.credit - lasted,
-        };
+        let lasted = now - std::mem::replace(&mut self.since, now);
+        if self.current == Turn::Late {
+            self.credit = self.credit.min(MOST_CREDIT) + lasted as i64;
+            let fits = self.batch_size as Nanos * BATCH_TIME / lasted.max(1);
+            self.batch_size = (fits as usize).clamp(1, HALF.min(2 * self.batch_size));
+        } else {
+            self.credit -= lasted as i64;
+        }
         self.credit > 0
     }
 }

@@ -34,7 +34,7 @@ impl Aging {
         for p in sched.busy_ps() {
             self.ring_ends.resize(self.ring_ends.len().max(p.index + 1), 0);
             let end = std::mem::replace(&mut self.ring_ends[p.index], p.ring_end());
-            has_moved |= p.move_ring_before(end, &global.late);
+            has_moved |= p.make_late(end, global);
         }
 
         // These stay where they are, since they have a share of their own.

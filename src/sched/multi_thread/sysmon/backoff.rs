@@ -6,24 +6,19 @@ use std::time::Duration;
 /// The tick after a retake, since Gs that block tend to come together.
 const SHORTEST_TICK: Duration = Duration::from_micros(20);
 
-/// Ticks that stay so short: time for the new M to start, and to get stuck in turn.
-const EAGER_TICKS: u32 = 10;
-
 /// The tick on finding a P busy when the last look found none. An ordinary poll is over by then.
 const SECOND_LOOK: Duration = Duration::from_micros(100);
 
 /// While a P is busy the tick doubles up to this.
 const LONGEST_TICK: Duration = Duration::from_millis(1);
 
-/// The tick while Ps are found idle. Taking the last idle P cuts it short.
+/// The tick while Ps are found idle. Taking the last idle P cuts it short. After so long with no
+/// poll at all, sysmon sleeps until there is one.
 const DOZE: Duration = Duration::from_millis(3);
 
 /// Ticks without dozing after that has happened, or on one P each request would cut a doze short.
 /// They double with each such doze, up to this, and halve with each that runs its course.
 const MOST_ALERT_TICKS: u32 = 64;
-
-/// Time with no poll at all before sysmon sleeps for good.
-const QUIET: Duration = DOZE;
 
 /// What a look found.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +40,6 @@ enum Rest {
 
 pub(super) struct Backoff {
     rest: Rest,
-    eager_ticks: u32,
     alert_ticks: u32,
     /// What `alert_ticks` is set to next.
     wariness: u32,
@@ -57,7 +51,6 @@ impl Backoff {
     pub(super) fn new() -> Self {
         Self {
             rest: Rest::Doze,
-            eager_ticks: 0,
             alert_ticks: 0,
             wariness: 0,
             was_busy: false,
@@ -84,21 +77,16 @@ impl Backoff {
         };
         let is_busy = finding >= Finding::Busy;
         let was_busy = std::mem::replace(&mut self.was_busy, is_busy);
-        self.eager_ticks = match finding {
-            Finding::Retook => EAGER_TICKS,
-            Finding::Busy => self.eager_ticks.saturating_sub(1),
-            Finding::WasBusy | Finding::Quiet => 0,
-        };
         self.quiet_for = match (finding, self.rest) {
             (Finding::Quiet, Rest::Tick(tick)) => self.quiet_for + tick,
             (Finding::Quiet, Rest::Doze) => self.quiet_for + DOZE,
             _ => Duration::ZERO,
         };
         self.rest = match self.rest {
-            _ if self.eager_ticks > 0 => Rest::Tick(SHORTEST_TICK),
+            _ if finding == Finding::Retook => Rest::Tick(SHORTEST_TICK),
             Rest::Tick(tick) if is_busy && was_busy => Rest::Tick(LONGEST_TICK.min(2 * tick)),
             _ if is_busy => Rest::Tick(SECOND_LOOK),
-            _ if self.quiet_for >= QUIET => Rest::UntilBusy,
+            _ if self.quiet_for >= DOZE => Rest::UntilBusy,
             _ if self.alert_ticks > 0 => Rest::Tick(LONGEST_TICK),
             _ => Rest::Doze,
         };
