@@ -12,7 +12,7 @@ use crossbeam_deque::Worker;
 use super::MultiThread;
 use super::p::OwnedP;
 use super::runq::HALF;
-use super::spin::{SPIN_GAP, Spin, TINY_PAUSE};
+use super::spin::{PAUSE, Spin};
 use super::turns::{Turn, Turns};
 use crate::base::clock::{Clock, NEVER, Nanos};
 use crate::g::{Next, Runnable};
@@ -285,14 +285,10 @@ impl<'s, C: Clock> Search<'s, C> {
         let sched = self.sched;
         let mut now = self.clock.now();
         let deadline = self.spin.start_wait(now);
-        let is_shallow = || {
-            sched.global.spilled.len() + sched.global.late.len() == 0
-                && sched.global.injected.len() < 32
-        };
-        if self.spin.end_batch(now, self.polls) && is_shallow() {
+        if self.spin.was_haul_tiny(now, self.polls) && sched.global.is_empty() {
             // One thief is enough for tiny Gs.
             self.try_spin().then_some(())?;
-            now = self.clock.pause_until(now + TINY_PAUSE);
+            now = self.clock.pause_until(now + PAUSE);
         }
         loop {
             if sched.global.late.len() > 0 {
@@ -304,7 +300,7 @@ impl<'s, C: Clock> Search<'s, C> {
             sched.deferred.take(woken);
             p.shared().timers.fire(sched.driver.timer_time(now), woken);
             if woken.is_empty() && self.take_global(p) {
-                return self.start_batch(p, now);
+                return self.start_batch(p);
             }
             // An M that is about to wait in the poller learns the same there.
             if woken.is_empty()
@@ -319,12 +315,13 @@ impl<'s, C: Clock> Search<'s, C> {
                 return Some(Work::Wake);
             }
             if has_stolen {
-                return self.start_batch(p, now);
+                self.spin.note_steal(now, self.polls);
+                return self.start_batch(p);
             }
             if !self.is_spinning || now >= deadline {
                 return None;
             }
-            now = self.clock.pause_until(now + SPIN_GAP);
+            now = self.clock.pause_until(now + PAUSE);
         }
     }
 
@@ -334,8 +331,7 @@ impl<'s, C: Clock> Search<'s, C> {
         self.sched.busy_ps().any(|other| other.queued() > 0) && self.try_spin()
     }
 
-    fn start_batch(&mut self, p: &mut OwnedP, now: Nanos) -> Option<Work> {
-        self.spin.start_batch(now, self.polls);
+    fn start_batch(&mut self, p: &mut OwnedP) -> Option<Work> {
         // While they were in transit no other M could see these Gs. A spinner's last look tells.
         if !self.is_spinning && p.shared().queued() > 1 {
             self.sched.notify();

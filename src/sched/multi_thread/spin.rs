@@ -6,28 +6,18 @@
 //! uses up the thread's time slice, which then ends in the middle of a request.
 //!
 //! **Tiny Gs** cost more to move between cores than to run. A thief at the spawner's heels takes
-//! them one by one and keeps pulling its cache lines away, so after a tiny batch it pauses.
+//! them one by one and keeps pulling its cache lines away, so after a tiny haul it pauses.
 
 use crate::base::clock::{NEVER, Nanos};
 
 /// How long an M looks for work before it sleeps: about what sleeping and waking would cost.
 const SPIN: Nanos = 50_000;
 
-/// A wait shorter than this, with the wake that ended it, would have fitted in a spin.
-const SHORT_WAIT: Nanos = 100_000;
-
 /// Time between a spinner's looks, each of which takes cache lines from the busy Ms.
-pub(super) const SPIN_GAP: Nanos = 1_000;
+pub(super) const PAUSE: Nanos = 5_000;
 
-/// A batch is tiny if it took less than this for each poll, and the overhead once.
+/// A haul is tiny if it took less than this for each poll, and one pause.
 const TINY_POLL: Nanos = 200;
-const BATCH_OVERHEAD: Nanos = 2_000;
-
-/// How long a thief leaves the others alone after a tiny batch.
-pub(super) const TINY_PAUSE: Nanos = 5_000;
-
-/// Fewer Gs than this are not a stream, and whoever sent them is waiting for them.
-const STREAM: u32 = 4;
 
 pub(super) struct Spin {
     /// When this M ran out of work, while it has found none.
@@ -35,13 +25,13 @@ pub(super) struct Spin {
     last_wait: Nanos,
     /// A socket or a timer ended that wait.
     follows_events: bool,
-    /// The time and the M's count of polls when it last took Gs from elsewhere.
-    batch_start: Option<(Nanos, u32)>,
+    /// The time and the M's count of polls at the steal that it is working off.
+    last_steal: Option<(Nanos, u32)>,
 }
 
 impl Spin {
     pub(super) fn new() -> Self {
-        Self { idle_since: None, last_wait: NEVER, follows_events: false, batch_start: None }
+        Self { idle_since: None, last_wait: NEVER, follows_events: false, last_steal: None }
     }
 
     #[inline]
@@ -49,8 +39,9 @@ impl Spin {
         self.idle_since.is_some()
     }
 
+    /// Whether its last wait, less the wake that ended it, would have fitted in a spin.
     pub(super) fn expects_work(&self) -> bool {
-        self.last_wait < SHORT_WAIT
+        self.last_wait < 2 * SPIN
     }
 
     /// Notes that the M is out of work, and gives the time until which it may spin.
@@ -61,20 +52,18 @@ impl Spin {
 
     pub(super) fn end_wait(&mut self, now: Nanos, by_event: bool) {
         if let Some(since) = self.idle_since.take() {
-            self.last_wait = now - since;
-            self.follows_events = by_event;
+            (self.last_wait, self.follows_events) = (now - since, by_event);
         }
     }
 
-    pub(super) fn start_batch(&mut self, now: Nanos, polls: u32) {
-        self.batch_start = Some((now, polls));
+    pub(super) fn note_steal(&mut self, now: Nanos, polls: u32) {
+        self.last_steal = Some((now, polls));
     }
 
-    /// Tells whether the batch was part of a stream of tiny Gs.
-    pub(super) fn end_batch(&mut self, now: Nanos, polls: u32) -> bool {
-        self.batch_start.take().is_some_and(|(started, polls_before)| {
-            let count = polls.wrapping_sub(polls_before);
-            count >= STREAM && now - started < BATCH_OVERHEAD + Nanos::from(count) * TINY_POLL
+    /// Called when the P's queues are empty again.
+    pub(super) fn was_haul_tiny(&mut self, now: Nanos, polls: u32) -> bool {
+        self.last_steal.take().is_some_and(|(then, polls_then)| {
+            now - then < PAUSE + Nanos::from(polls.wrapping_sub(polls_then)) * TINY_POLL
         })
     }
 }
