@@ -10,7 +10,7 @@ use std::task::Waker;
 use crossbeam_deque::Worker;
 
 use super::MultiThread;
-use super::p::OwnedP;
+use super::p::{OwnedP, P};
 use super::runq::HALF;
 use super::spin::{PAUSE, Spin};
 use super::turns::{Turn, Turns};
@@ -284,7 +284,6 @@ impl<'s, C: Clock> Search<'s, C> {
     fn look_elsewhere(&mut self, p: &mut OwnedP, woken: &mut Vec<Waker>) -> Option<Work> {
         let sched = self.sched;
         let mut now = self.clock.now();
-        let deadline = self.spin.start_wait(now);
         if self.spin.was_haul_tiny(now, self.polls) && sched.global.is_empty() {
             // One thief is enough for tiny Gs.
             self.try_spin().then_some(())?;
@@ -298,7 +297,7 @@ impl<'s, C: Clock> Search<'s, C> {
                 }
             }
             sched.deferred.take(woken);
-            p.shared().timers.fire(sched.driver.timer_time(now), woken);
+            self.fire_timers(p.shared(), now, woken);
             if woken.is_empty() && self.take_global(p) {
                 return self.start_batch(p);
             }
@@ -318,7 +317,7 @@ impl<'s, C: Clock> Search<'s, C> {
                 self.spin.note_steal(now, self.polls);
                 return self.start_batch(p);
             }
-            if !self.is_spinning || now >= deadline {
+            if !(self.spin.may_go_on(now) && self.is_spinning) {
                 return None;
             }
             now = self.clock.pause_until(now + PAUSE);
@@ -357,7 +356,7 @@ impl<'s, C: Clock> Search<'s, C> {
     fn steal(&mut self, p: &mut OwnedP, now: Nanos, woken: &mut Vec<Waker>) -> bool {
         let start = self.random.usize(..self.sched.ps.len());
         self.sched.busy_ps_from(start).any(|victim| {
-            victim.timers.fire(self.sched.driver.timer_time(now), woken);
+            self.fire_timers(victim, now, woken);
             let tasks = p.steal_from(victim);
             if tasks > 0 && trace::is_on() {
                 let thief = self.sched.on_timeline(p.shared().index);
@@ -365,6 +364,13 @@ impl<'s, C: Clock> Search<'s, C> {
             }
             tasks > 0
         })
+    }
+
+    /// Those that still have slack are left to fire together, or they would keep this M from sleep.
+    fn fire_timers(&self, p: &P, now: Nanos, woken: &mut Vec<Waker>) {
+        if p.timers.wake_by() <= now {
+            p.timers.fire(self.sched.driver.timer_time(now), woken);
+        }
     }
 
     fn poll_sockets(&mut self, now: Nanos, woken: &mut Vec<Waker>) {

@@ -20,7 +20,7 @@ pub(super) const PAUSE: Nanos = 5_000;
 const TINY_POLL: Nanos = 200;
 
 pub(super) struct Spin {
-    /// When this M ran out of work, while it has found none.
+    /// When a look first found nothing, while no later one has found work.
     idle_since: Option<Nanos>,
     last_wait: Nanos,
     /// A socket or a timer ended that wait.
@@ -44,10 +44,10 @@ impl Spin {
         self.last_wait < 2 * SPIN
     }
 
-    /// Notes that the M is out of work, and gives the time until which it may spin.
-    pub(super) fn start_wait(&mut self, now: Nanos) -> Nanos {
+    /// Called after a look that found nothing. Tells whether the M may spin for another.
+    pub(super) fn may_go_on(&mut self, now: Nanos) -> bool {
         let since = *self.idle_since.get_or_insert(now);
-        if self.expects_work() && !self.follows_events { since + SPIN } else { now }
+        self.expects_work() && !self.follows_events && now < since + SPIN
     }
 
     pub(super) fn end_wait(&mut self, now: Nanos, by_event: bool) {
