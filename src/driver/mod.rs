@@ -95,8 +95,11 @@ impl Driver {
     pub(crate) fn fire_timers(&self, woken: &mut Vec<Waker>) {
         if self.earliest_timer() != NEVER {
             let now = match self.virtual_clock() {
-                // Its one thread polls the sockets just before.
-                Some(clock) => clock.now(),
+                Some(paused) if paused.is_paused() => paused.now(),
+                Some(running) => {
+                    let (now, real) = (running.now(), clock::now());
+                    now.saturating_sub(real - self.timer_time(real))
+                }
                 None => self.timer_time(clock::now()),
             };
             self.timers.in_use().for_each(|timers| timers.fire(now, woken));
@@ -146,13 +149,16 @@ impl Driver {
     pub(crate) fn wait(
         &self,
         is_interrupted: impl FnOnce() -> bool,
-        deadline: impl FnOnce() -> Nanos,
+        deadline: impl Fn() -> Nanos,
         woken: &mut Vec<Waker>,
     ) {
         self.timers.sweep_if_due();
         let real_timer = || self.real_timers().map_or(NEVER, |timers| timers.wake_by());
-        if self.netpoll.wait(is_interrupted, || deadline().min(real_timer()), woken) {
-            self.polled_until.fetch_max(clock::now(), Release);
+        let deadline = || deadline().min(real_timer());
+        self.netpoll.wait(is_interrupted, deadline, woken);
+        // Nobody can tell at which moment of that wait the kernel looked.
+        if self.has_sockets() && deadline() <= clock::now() {
+            self.poll_now(woken);
         }
         self.fire_timers(woken);
     }

@@ -1,8 +1,8 @@
-//! The global run queue, in three parts. Each is first in, first out.
+//! The global run queue, in three parts.
 //!
 //! | Part | Holds | Is |
 //! |---|---|---|
-//! | Injected | Gs from threads without a P, which must never wait for a lock | An `Injector` |
+//! | Injected | Gs from threads without a P | An `Injector`, which takes no lock |
 //! | Spilled | Halves of full rings | A locked deque, where a batch costs one lock |
 //! | Late | Gs that have waited too long in a ring or among the spilled | The same |
 //!

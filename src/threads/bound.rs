@@ -68,9 +68,8 @@ impl Bound {
         self.limit().saturating_sub(self.jobs.load(Relaxed))
     }
 
-    /// Whether `threads` of the pool and `extra_ms` are too many together.
-    pub(crate) fn is_passed_by(&self, threads: usize, extra_ms: usize) -> bool {
-        threads + extra_ms > self.limit()
+    pub(crate) fn excess(&self, threads: usize) -> usize {
+        threads.saturating_sub(self.limit())
     }
 
     /// Called with a new M: an idle thread of the pool makes room for it, if need be.

@@ -98,8 +98,8 @@ impl Sleep {
         Due::with_slack(self.nanos(), self.deadline.saturating_duration_since(now))
     }
 
-    /// Whether its timer is armed, and the sockets have not been polled since the deadline. They
-    /// are before the timer fires, so a reply that came in time wins.
+    /// Whether its timer is armed, and the sockets have not been polled since the deadline. It
+    /// then waits for its timer, which fires after such a poll, so a reply that came in time wins.
     #[inline]
     pub(super) fn is_ahead_of_the_sockets(&self) -> bool {
         self.timer.as_ref().is_some_and(|timer| self.would_beat_a_reply() && !timer.has_fired())

@@ -95,12 +95,19 @@ impl Netpoll {
 
     /// Collects what is ready now; `false` if another thread is polling.
     pub(crate) fn poll_now(&self, woken: &mut Vec<Waker>) -> bool {
-        let poll = self.poll.try_lock();
-        poll.map(|mut poll| self.fetch(&mut poll, Some(Duration::ZERO), woken)).is_some()
+        let Some(mut poll) = self.poll.try_lock() else { return false };
+        let mut fetched = 0;
+        // The kernel reports each source once before any twice, so this ends under any load.
+        while self.fetch(&mut poll, Some(Duration::ZERO), woken) == BATCH {
+            fetched += BATCH;
+            if fetched > self.sources.lock_each().map(|shard| shard.len()).sum() {
+                break;
+            }
+        }
+        true
     }
 
     /// Blocks until an event, an interrupt or the earliest timer. It may also return for nothing.
-    /// Tells whether it has polled.
     ///
     /// `poll_now` can swallow an interrupt or the alarm's ring. So the reasons for them are read
     /// here, through the closures, only once no other thread can poll.
@@ -109,13 +116,11 @@ impl Netpoll {
         is_interrupted: impl FnOnce() -> bool,
         earliest_timer: impl FnOnce() -> Nanos,
         woken: &mut Vec<Waker>,
-    ) -> bool {
+    ) {
         let mut poll = self.poll.lock();
-        let polls = !is_interrupted();
-        if polls {
+        if !is_interrupted() {
             self.fetch(&mut poll, self.alarm.prepare_to_wait(earliest_timer), woken);
         }
-        polls
     }
 
     /// Ends a `wait`. The caller first makes `is_interrupted` true.
@@ -125,27 +130,25 @@ impl Netpoll {
         }
     }
 
+    /// Gives the number of events.
     fn fetch(
         &self,
         poller: &mut (mio::Poll, mio::Events),
         timeout: Option<Duration>,
         woken: &mut Vec<Waker>,
-    ) {
+    ) -> usize {
         let (poll, events) = poller;
         match poll.poll(events, timeout) {
             Ok(()) => {
                 for event in events.iter() {
                     self.sources.deliver(event.token(), Ready::from_event(event), woken);
                 }
+                return events.iter().count();
             }
-            // After a stop and continue. What came meanwhile goes ahead of the timers that ran out.
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
-                if timeout != Some(Duration::ZERO) {
-                    self.fetch(poller, Some(Duration::ZERO), woken);
-                }
-            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => self.fail(error, timeout, woken),
         }
+        0
     }
 
     /// A sandbox has begun to refuse the poll. Sources fail, and tasks and timers go on.

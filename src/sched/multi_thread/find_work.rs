@@ -193,7 +193,7 @@ impl<'s, C: Clock> Search<'s, C> {
     }
 
     fn start_turns(&mut self, p: &mut OwnedP) {
-        // Where Gs block, each M lasts one turn. So neither side may always have the first.
+        // An M whose G blocks starts afresh. If one side always went first, it could starve the other.
         self.turns = Some(Turns::new(self.clock.now(), self.random.bool()));
         p.start_successors();
     }
@@ -224,7 +224,7 @@ impl<'s, C: Clock> Search<'s, C> {
         } else if has_credit && let Some(g) = self.pop_successor(p) {
             (Turn::Successors, g)
         } else {
-            // With no other late G, those from outside take their place.
+            // With the late queue empty, Gs from outside need no credit.
             (Turn::Late, self.pop_late(p, turns.batch_size).or_else(|| global.injected.pop())?)
         };
         if turn != Turn::Successors {
@@ -250,12 +250,12 @@ impl<'s, C: Clock> Search<'s, C> {
         (p.batch_left() > 0).then(|| p.shared().pop()).flatten().or_else(|| global.late.pop())
     }
 
-    /// How many to take of `len` Gs. Two Ps need not share: the other can steal half.
+    /// Twice this P's part of `len` Gs. The others can still steal, and larger batches are cheaper.
     fn share_of(&self, len: usize) -> usize {
         (2 * len).div_ceil(self.sched.idle.busy_ps().max(1)).min(HALF)
     }
 
-    /// For when another G goes first. If its G stayed in the slot, sysmon would not find it late.
+    /// Called when a G from the global queue goes ahead of the slot, where no G can become late.
     fn pass_slot(&mut self, p: &mut OwnedP) {
         p.clear_slot(&self.sched.global);
         self.lifo_run = 0;

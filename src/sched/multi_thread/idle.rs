@@ -63,7 +63,8 @@ struct Lists {
 enum Poller {
     Vacant,
     Waiting(Arc<Mailbox>),
-    /// Mail is on its way. The post stays taken until it is out: a successor would block it at the door.
+    /// Mail is on its way. The post stays taken until it is out: a successor would take the
+    /// poll's lock, which it may still be waiting for.
     Leaving,
 }
 
@@ -226,7 +227,7 @@ impl Idle {
         }
         let has_sleeper = !lists.parked.is_empty() || matches!(lists.poller, Poller::Waiting(_));
         if has_sleeper || !self.is_spinner_wanted(&lists) {
-            // Each of them looked for work after the one who asked had published it, or will.
+            // An M has gone to sleep or is spinning since the request, and looks for work last.
             lists.is_short_of_ms = false;
             return Claim::NotNeeded;
         }
@@ -380,10 +381,9 @@ impl Idle {
         }
     }
 
-    /// Has the spare that has slept longest retire now.
-    pub(super) fn time_out_spare(&self) {
-        let spare = self.lists.lock().parked.first().cloned();
-        spare.inspect(|m| m.time_out());
+    /// Has the spares that have slept longest retire now.
+    pub(super) fn time_out_spares(&self, count: usize) {
+        self.lists.lock().parked.iter().take(count).for_each(|m| m.time_out());
     }
 
     fn choose_park(&self, lists: &mut Lists, m: &Arc<Mailbox>) -> ParkIn {
@@ -396,7 +396,7 @@ impl Idle {
         } else {
             lists.parked.push(Arc::clone(m));
         }
-        // A thread starts only when none is parked, so while there are spares all sleepers know.
+        // A thread starts only when none is parked, so no sleeper becomes a spare unawares.
         ParkIn::Mailbox { is_spare: self.extra_ms() > 0 }
     }
 

@@ -37,7 +37,7 @@ impl Mailbox {
 
     /// `None` if it timed out.
     pub(super) fn wait(&self, deadline: Option<Instant>) -> Option<Mail> {
-        // Mail is taken only with its wake, which would otherwise time out the next wait.
+        // Mail is taken only after a wake: one that is left over times out the next wait.
         self.parker.park(deadline).then(|| self.mail.lock().take())?
     }
 

@@ -310,8 +310,8 @@ impl MultiThread {
 
     /// Called with a new thread of the pool: a spare M makes room for it, if need be.
     pub(super) fn make_room_for(&self, pool_threads: usize) {
-        if self.bound.is_passed_by(pool_threads, self.idle.extra_ms()) {
-            self.idle.time_out_spare();
+        if let excess @ 1.. = self.bound.excess(pool_threads + self.idle.extra_ms()) {
+            self.idle.time_out_spares(excess);
         }
     }
 

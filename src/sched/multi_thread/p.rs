@@ -41,8 +41,9 @@ pub(super) struct P {
     thread: AtomicU64,
     /// Set by sysmon, so that slow polls do not make the owner's periodic checks rare.
     nudged: AtomicBool,
-    /// Two places in the ring. The Gs before the first are a *batch* from the front of the global
-    /// queue, and go back there if they have to leave. Those from the second on are successors.
+    /// Two places in the ring. The Gs before the first are a *batch* from the global queue. They
+    /// are the oldest, so if they have to leave they go to the front of the late ones.
+    /// Those from the second on are successors.
     batch_end: Place,
     successors_start: Place,
     pub(super) counters: Counters,

@@ -104,7 +104,7 @@ impl Ring {
         }
     }
 
-    /// Takes the oldest G, if it came before the ring's `end` was there.
+    /// Takes the oldest G, unless all have left that came before `end`. In a race it may take one more.
     pub(super) fn pop_before(&self, end: u64) -> Option<Runnable> {
         (self.start() < end).then(|| self.pop())?
     }

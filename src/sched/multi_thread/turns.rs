@@ -10,10 +10,14 @@
 //! The halves are of time, not of polls, since a poll may take any time.
 
 use super::runq::HALF;
+use super::sysmon::SLICE;
 use crate::base::clock::Nanos;
 
 /// How much credit can be saved up.
 const MOST_CREDIT: i64 = 1_000_000;
+
+/// A turn counts for no more than this, or Gs that came after a stall would go on paying for it.
+const LONGEST_TURN: i64 = SLICE as i64;
 
 /// Late Gs are taken in batches that last about so long, which spreads the cost of the lock.
 const BATCH_TIME: Nanos = 4_000;
@@ -49,6 +53,7 @@ impl Turns {
         } else {
             self.credit -= lasted as i64;
         }
+        self.credit = self.credit.clamp(-LONGEST_TURN, LONGEST_TURN);
         self.credit > 0
     }
 }

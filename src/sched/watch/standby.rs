@@ -91,7 +91,7 @@ fn run() {
     loop {
         let Some(deadline) = registry().standby_deadline(next_tick) else { return };
         match &netpoll {
-            Some(netpoll) => _ = netpoll.wait(|| false, || deadline, &mut woken),
+            Some(netpoll) => netpoll.wait(|| false, || deadline, &mut woken),
             None => thread::park_timeout(Duration::from_nanos(TICK)),
         }
         if clock::now() >= next_tick {

@@ -2,7 +2,7 @@
 //!
 //! A G carries no time, which each wake would have to write. Instead sysmon notes where each queue
 //! ends. Whatever is before that place at its next look is *late*, and moves to the queue of late
-//! Gs. Ms serve that first, so under overload all Ps work off one line, whichever had the Gs.
+//! Gs. Every M serves that, so under overload all Ps work off one line, whichever had the Gs.
 
 use std::sync::atomic::Ordering::Relaxed;
 

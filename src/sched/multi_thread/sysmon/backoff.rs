@@ -16,8 +16,8 @@ const LONGEST_TICK: Duration = Duration::from_millis(1);
 /// poll at all, sysmon sleeps until there is one.
 const DOZE: Duration = Duration::from_millis(3);
 
-/// Ticks without dozing after that has happened, or on one P each request would cut a doze short.
-/// They double with each such doze, up to this, and halve with each that runs its course.
+/// After that has happened, some ticks cannot be cut short, or on one P each request would wake
+/// sysmon. They double each time, up to this, and halve with each doze that runs its course.
 const MOST_ALERT_TICKS: u32 = 64;
 
 /// What a look found.
@@ -87,7 +87,7 @@ impl Backoff {
             Rest::Tick(tick) if is_busy && was_busy => Rest::Tick(LONGEST_TICK.min(2 * tick)),
             _ if is_busy => Rest::Tick(SECOND_LOOK),
             _ if self.quiet_for >= DOZE => Rest::UntilBusy,
-            _ if self.alert_ticks > 0 => Rest::Tick(LONGEST_TICK),
+            _ if self.alert_ticks > 0 => Rest::Tick(DOZE),
             _ => Rest::Doze,
         };
     }

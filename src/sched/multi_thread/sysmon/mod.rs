@@ -3,7 +3,7 @@
 //! It needs no help from the Ms and costs them no clock read. A P that shows the same loan on two
 //! ticks is stuck. Its LIFO slot, which thieves leave alone, is moved to where they look. The P
 //! itself is retaken at once if its thread is asleep, and after a slice if it is computing while
-//! work has nowhere else to run.
+//! work has nowhere else to run: if a thread can be had, and would help (`retaken.rs`).
 
 mod aging;
 mod backoff;
@@ -27,7 +27,7 @@ use blockers::{Blockers, BlockingWatch};
 use stand_in::StandIn;
 
 /// How long a G may compute before its P is retaken. Go's time slice.
-const SLICE: Nanos = 10_000_000;
+pub(super) const SLICE: Nanos = 10_000_000;
 
 /// The same for a G that forks a child. It is longer, since the M that takes over may fork too,
 /// and then has to stay.
@@ -77,7 +77,7 @@ pub(super) fn run(sched: &MultiThread, watch: Option<BlockingWatch>) {
     }
     sys::set_precise_waits(false);
     sysmon.report_unfinished();
-    // Some may be for threads that outlive the runtime.
+    // The Ms are leaving, and some may be for threads that outlive the runtime.
     stand_in::wake_deferred(sched);
 }
 

@@ -1,4 +1,5 @@
-//! sysmon serves timers and sockets when no M does. It calls no waker that could block.
+//! sysmon serves timers and sockets when no M does. Until shutdown it calls no waker that
+//! could block.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
