@@ -2,6 +2,7 @@
 
 pub(crate) mod bound;
 pub(crate) mod children;
+pub(crate) mod hand_offs;
 
 use std::cell::Cell;
 use std::io;

@@ -1,9 +1,11 @@
 //! The one bound on a runtime's threads beyond one for each P.
 //!
 //! Three things ask for such threads: blocking jobs, hand-offs in `block_in_place`, and retakes. At
-//! the bound the first two wait, and a thread that one of them is done with goes to the other, so
-//! neither starves. A retake only gets what they leave, and never keeps a job from a thread: the
-//! stuck task may be waiting for that job.
+//! the bound, jobs and hand-offs get them in the order in which they came, as on Tokio. The pool's
+//! queue orders the jobs, and a hand-off notes how many of those had been queued before it.
+//!
+//! A retake only gets a thread that they leave. But once made, it keeps no job from one, since the
+//! stuck task may be waiting for that job. The threads then pass the bound until such polls end.
 //!
 //! Those who wait may be what the others are blocked on. So unless the bound is *strict*, as
 //! Tokio's is, one more thread may start each time that they have got nowhere for [`STALL`].
@@ -12,6 +14,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 
+use crossbeam_utils::CachePadded;
+
+use super::hand_offs::{HandOff, HandOffs};
 use crate::base::clock::Nanos;
 
 /// Long beside a wake-up, and so slow that calls which do end add few threads.
@@ -19,10 +24,12 @@ pub(crate) const STALL: Nanos = 10_000_000;
 
 /// What the scheduler needs from the blocking pool, which is a layer above it.
 pub(crate) trait JobThreads: Send + Sync {
-    /// Starts one more job, though the bound is reached.
-    fn take_over_thread(self: Arc<Self>);
+    fn max_threads(&self) -> usize;
 
-    /// Has an idle thread retire, if the pool has more than `threads`.
+    /// Asks the bound again for the job that waits.
+    fn ask_again(self: Arc<Self>);
+
+    /// Has idle threads retire, as far as the pool has more than `threads`.
     fn trim_to(&self, threads: usize);
 }
 
@@ -32,17 +39,17 @@ struct Terms {
     pool: Weak<dyn JobThreads>,
 }
 
-/// Each side reads the other's count without a common lock, so a race may pass the bound by one.
 #[derive(Default)]
 pub(crate) struct Bound {
     /// Without them there is no bound.
     terms: OnceLock<Terms>,
-    jobs: AtomicUsize,
-    /// This and the next are SeqCst: the pool sees a hand-off end, or that sees the pool wait.
-    hand_offs: AtomicUsize,
+    pub(crate) hand_offs: HandOffs,
+    /// The pool's threads that are not idle.
+    busy_threads: AtomicUsize,
+    /// How many jobs have ever entered the pool's queue, and left it.
+    jobs_queued: CachePadded<AtomicU64>,
+    jobs_taken: CachePadded<AtomicU64>,
     is_job_waiting: AtomicBool,
-    is_p_waiting: AtomicBool,
-    hand_offs_ended: AtomicU64,
 }
 
 impl Bound {
@@ -54,72 +61,84 @@ impl Bound {
         self.terms.get().map_or(usize::MAX, |terms| terms.limit)
     }
 
+    fn pool(&self) -> Option<Arc<dyn JobThreads>> {
+        self.terms.get()?.pool.upgrade()
+    }
+
     pub(crate) fn is_strict(&self) -> bool {
         self.terms.get().is_some_and(|terms| terms.is_strict)
-    }
-
-    /// The pool's threads that are not idle.
-    pub(crate) fn note_jobs(&self, jobs: usize) {
-        self.jobs.store(jobs, Relaxed);
-    }
-
-    /// How many more Ms than Ps there may be.
-    pub(crate) fn extra_ms(&self) -> usize {
-        self.limit().saturating_sub(self.jobs.load(Relaxed))
     }
 
     pub(crate) fn excess(&self, threads: usize) -> usize {
         threads.saturating_sub(self.limit())
     }
 
-    /// Called with a new M: an idle thread of the pool makes room for it, if need be.
+    pub(crate) fn note_busy_threads(&self, threads: usize) {
+        self.busy_threads.store(threads, Relaxed);
+    }
+
+    pub(crate) fn note_job_queued(&self) {
+        self.jobs_queued.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn note_job_taken(&self) {
+        self.jobs_taken.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn jobs_taken(&self) -> u64 {
+        self.jobs_taken.load(Relaxed)
+    }
+
+    /// Whether there are threads enough for all, so that their order does not matter.
+    pub(crate) fn has_room(&self) -> bool {
+        self.hand_offs.count() < self.room_for_ms()
+    }
+
+    /// Whether the first job in the queue may start beside `others`. If not, the next hand-off to
+    /// end has the pool ask again.
+    pub(crate) fn admits_job(&self, others: usize) -> bool {
+        let fits = |hand_offs: usize| others + hand_offs < self.limit();
+        if fits(self.hand_offs.count()) {
+            return true;
+        }
+        // Before the lists are read: this finds a hand-off gone, or its end finds the flag.
+        self.is_job_waiting.store(true, SeqCst);
+        fits(self.hand_offs.ahead_of(self.jobs_taken()))
+    }
+
+    /// How many Ms beyond the Ps there may be, beside the jobs that are running.
+    pub(crate) fn room_for_ms(&self) -> usize {
+        self.limit().saturating_sub(self.busy_threads.load(Relaxed))
+    }
+
+    /// The same for starting an M, which also leaves room for the jobs that came before it.
+    pub(crate) fn room_for_new_ms(&self) -> usize {
+        let taken = self.jobs_taken();
+        let waiting = self.jobs_queued.load(Relaxed).saturating_sub(taken) as usize;
+        let Some(pool) = self.pool().filter(|_| waiting > 0 && self.hand_offs.count() > 0) else {
+            return self.room_for_ms();
+        };
+        let wanted = (self.busy_threads.load(Relaxed) + waiting).min(pool.max_threads());
+        let left = self.limit().saturating_sub(wanted).max(self.hand_offs.ahead_of(taken));
+        left.min(self.room_for_ms())
+    }
+
+    /// Called with a new M: idle threads of the pool make room for it, if need be.
     pub(crate) fn make_room_for(&self, extra_ms: usize) {
-        if let Some(pool) = self.terms.get().and_then(|terms| terms.pool.upgrade()) {
-            pool.trim_to(self.limit().saturating_sub(extra_ms));
-        }
+        self.pool().inspect(|pool| pool.trim_to(self.limit().saturating_sub(extra_ms)));
     }
 
-    /// Whether a job may start beside `jobs`. If not, the next hand-off to end starts it.
-    pub(crate) fn admits_job(&self, jobs: usize) -> bool {
-        let has_room = || jobs + self.hand_offs.load(SeqCst) < self.limit();
-        has_room() || {
-            self.is_job_waiting.store(true, SeqCst);
-            has_room()
-        }
+    pub(crate) fn begin_hand_off(&self, p: usize) -> HandOff {
+        self.hand_offs.begin(p, self.jobs_queued.load(Relaxed))
     }
 
-    pub(crate) fn hand_offs(&self) -> usize {
-        self.hand_offs.load(Relaxed)
-    }
-
-    pub(crate) fn hand_offs_ended(&self) -> u64 {
-        self.hand_offs_ended.load(Relaxed)
-    }
-
-    pub(crate) fn begin_hand_off(&self) {
-        self.hand_offs.fetch_add(1, SeqCst);
-    }
-
-    pub(crate) fn end_hand_off(&self) {
-        let before = self.hand_offs.fetch_sub(1, SeqCst);
-        debug_assert!(before > 0, "a hand-off ended twice");
-        self.hand_offs_ended.fetch_add(1, Relaxed);
+    pub(crate) fn end_hand_off(&self, hand_off: HandOff) {
+        self.hand_offs.end(hand_off);
         if self.is_job_waiting.load(SeqCst)
             && self.is_job_waiting.swap(false, SeqCst)
-            && let Some(pool) = self.terms.get().and_then(|terms| terms.pool.upgrade())
+            && let Some(pool) = self.pool()
         {
-            pool.take_over_thread();
-        }
-    }
-
-    /// Whether the bound is keeping a P from an M.
-    pub(crate) fn is_p_waiting(&self) -> bool {
-        self.is_p_waiting.load(Relaxed)
-    }
-
-    pub(crate) fn note_p_waiting(&self, is_waiting: bool) {
-        if self.is_p_waiting() != is_waiting {
-            self.is_p_waiting.store(is_waiting, Relaxed);
+            pool.ask_again();
         }
     }
 }

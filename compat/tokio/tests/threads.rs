@@ -128,3 +128,47 @@ fn endless_jobs_do_not_starve_a_hand_off() {
     stop.store(true, SeqCst);
     outcome.unwrap();
 }
+
+/// Runs `task` on one worker, and fails if it hangs.
+fn assert_ends(bound: usize, task: impl FnOnce() + Send + 'static) {
+    let (rt, (done, is_done)) = (runtime(1, bound), mpsc::channel());
+    // The pool has an idle thread.
+    rt.block_on(rt.spawn_blocking(|| ())).unwrap();
+    thread::sleep(Duration::from_millis(10));
+    rt.spawn(async move {
+        task();
+        done.send(())
+    });
+    let outcome = is_done.recv_timeout(DEADLINE);
+    rt.shutdown_background();
+    outcome.unwrap();
+}
+
+#[test]
+fn a_hand_off_does_not_overtake_the_jobs_before_it() {
+    assert_ends(1, || {
+        let (ran, has_run) = mpsc::channel();
+        spawn_blocking(|| thread::sleep(Duration::from_millis(50)));
+        spawn_blocking(move || ran.send(()));
+        block_in_place(|| has_run.recv().unwrap());
+    });
+    assert_ends(2, || {
+        let all = Arc::new(Barrier::new(3));
+        for all in [Arc::clone(&all), Arc::clone(&all)] {
+            spawn_blocking(move || all.wait().is_leader());
+        }
+        block_in_place(|| all.wait());
+    });
+}
+
+#[test]
+fn a_job_does_not_overtake_the_hand_off_before_it() {
+    assert_ends(1, || {
+        block_in_place(|| {
+            let ((for_job, in_job), (ran, has_run)) = (mpsc::channel(), mpsc::channel());
+            spawn_blocking(move || in_job.recv());
+            tokio::spawn(async move { (for_job.send(()), ran.send(())) });
+            has_run.recv().unwrap();
+        });
+    });
+}

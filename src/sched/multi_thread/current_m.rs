@@ -6,10 +6,11 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::MultiThread;
-use super::p::{LentP, LoanId, OwnedP};
+use super::p::{LentP, OwnedP};
 use crate::driver::timer::Timers;
 use crate::g::{self, Label, Runnable};
 use crate::sys::ThreadProbe;
+use crate::threads::hand_offs::HandOff;
 
 thread_local! {
     /// `enter` empties it. Without a destructor, each access is a plain load.
@@ -22,9 +23,16 @@ struct CurrentM {
     address: Cell<*const MultiThread>,
     /// The P, while user code runs with one.
     lent: Cell<Option<LentP>>,
-    /// The loan that `block_in_place` ended, until the poll has a P again or is over.
-    given_up: Cell<Option<(LoanId, Option<Label>)>>,
+    /// From `block_in_place` until the poll has a P again or is over.
+    given_up: Cell<Option<GivenUp>>,
     is_blocking: Cell<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct GivenUp {
+    p: usize,
+    running: Option<Label>,
+    hand_off: HandOff,
 }
 
 impl CurrentM {
@@ -74,19 +82,21 @@ impl CurrentM {
     fn give_up_p(&self) -> Option<()> {
         let sched = self.sched.borrow();
         let sched = sched.as_ref().filter(|s| !self.is_blocking.get() && !s.is_inherited())?;
-        if let Some(p) = self.lent.take() {
-            let loan = p.loan();
-            match p.reclaim() {
+        if let Some(lent) = self.lent.take() {
+            let index = lent.loan().p;
+            let hand_off = sched.bound.begin_hand_off(index);
+            let running = match lent.reclaim() {
                 Ok(p) => {
-                    self.given_up.set(Some((loan, p.shared().snapshot().running)));
+                    let running = p.shared().snapshot().running;
                     sched.hand_off(p);
+                    running
                 }
-                Err(loan) => self.given_up.set(Some((loan, sched.retaken.remove(loan)))),
-            }
+                Err(loan) => sched.retaken.remove(loan),
+            };
+            self.given_up.set(Some(GivenUp { p: index, running, hand_off }));
         }
-        let (loan, running) = self.given_up.get()?;
-        sched.bound.begin_hand_off();
-        sched.declared.insert(loan, running);
+        let GivenUp { running, hand_off, .. } = self.given_up.get()?;
+        sched.bound.hand_offs.set_blocked(hand_off, running.map(|g| g.id));
         self.is_blocking.set(true);
         Some(())
     }
@@ -94,19 +104,27 @@ impl CurrentM {
     /// Takes an idle P if there is one; else the rest of the poll goes without.
     fn resume(&self) {
         self.is_blocking.set(false);
-        let (Some(sched), Some((loan, running))) = (&*self.sched.borrow(), self.given_up.get())
+        let (Some(sched), Some(GivenUp { running, hand_off, .. })) =
+            (&*self.sched.borrow(), self.given_up.get())
         else {
             return;
         };
-        sched.declared.remove(loan);
-        sched.bound.end_hand_off();
-        // Beyond the bound this thread ends with the poll.
-        if sched.idle.extra_ms() <= sched.bound.extra_ms()
+        // An M that is beyond the bound is to end after its poll.
+        if sched.idle.extra_ms() <= sched.bound.room_for_ms()
             && let Some(mut p) = sched.idle.acquire()
         {
             p.run_on(ThreadProbe::current());
             self.put(p.lend(running));
-            self.given_up.set(None);
+            self.end_hand_off(sched);
+        } else {
+            sched.bound.hand_offs.set_blocked(hand_off, None);
+        }
+    }
+
+    #[cold]
+    fn end_hand_off(&self, sched: &MultiThread) {
+        if let Some(given_up) = self.given_up.take() {
+            sched.bound.end_hand_off(given_up.hand_off);
         }
     }
 }
@@ -134,7 +152,7 @@ pub(super) fn lend(p: LentP) {
 #[inline(always)]
 pub(super) fn reclaim(sched: &MultiThread) -> Option<OwnedP> {
     let Some(p) = with_m(|m| m.lent.take()) else {
-        with_m(|m| m.given_up.set(None));
+        with_m(|m| m.end_hand_off(sched));
         return None;
     };
     p.reclaim().map_err(|loan| sched.retaken.remove(loan)).ok()
@@ -182,7 +200,7 @@ pub(super) fn with_timers<T, R>(
 pub(in crate::sched) fn p_index() -> Option<usize> {
     with_m(|m| {
         let given_up = m.given_up.get().filter(|_| !m.is_blocking.get());
-        m.with_p((), |p, ()| Ok(p.loan().p)).ok().or(given_up.map(|(loan, _)| loan.p))
+        m.with_p((), |p, ()| Ok(p.loan().p)).ok().or(given_up.map(|given_up| given_up.p))
     })
 }
 

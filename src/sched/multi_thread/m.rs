@@ -113,7 +113,7 @@ impl M<'_> {
 
     #[cold]
     fn find_p(&mut self) -> Option<OwnedP> {
-        if self.sched.idle.leave_if_over(self.sched.bound.extra_ms()) {
+        if self.sched.idle.leave_if_over(self.sched.bound.room_for_ms()) {
             return None;
         }
         match self.sched.idle.acquire_or_choose_park(&self.mailbox) {

@@ -4,7 +4,6 @@
 //! [`runq`] (stealing) and [`idle`] (sleeping and waking).
 
 mod current_m;
-mod declared;
 mod deferred;
 mod find_work;
 mod idle;
@@ -51,7 +50,6 @@ use crate::driver::timer::{Due, Timer, Timers};
 use crate::g::{Id, Runnable, Schedule};
 use crate::threads::Role;
 use crate::trace;
-use declared::Declared;
 use deferred::Deferred;
 use idle::{Idle, WakeAction};
 use mailbox::{Mail, Mailbox};
@@ -68,7 +66,6 @@ pub(crate) struct MultiThread {
     idle: Idle,
     /// At sysmon's last look, a G from outside had waited too long.
     has_late_injected: AtomicBool,
-    declared: Declared,
     retaken: CachePadded<Retaken>,
     deferred: Deferred,
     /// Those that the process may use.
@@ -115,7 +112,6 @@ impl MultiThread {
             unstarted: Mutex::default(),
             idle: Idle::new(procs, most_ps),
             has_late_injected: AtomicBool::new(false),
-            declared: Declared::default(),
             retaken: CachePadded::new(Retaken::new(max_retaken, cpus)),
             deferred: Deferred::default(),
             cpus,
@@ -305,7 +301,7 @@ impl MultiThread {
 
     /// The Ms that are still in a poll, but whose P has gone to another.
     fn detached_ms(&self) -> usize {
-        self.bound.hand_offs() + self.retaken.count()
+        self.bound.hand_offs.count() + self.retaken.count()
     }
 
     /// Called with a new thread of the pool: a spare M makes room for it, if need be.
@@ -348,6 +344,6 @@ impl Schedule for MultiThread {
     }
 
     fn is_in_syscall(&self, id: Id) -> bool {
-        self.declared.has(id) || self.retaken.is_in_syscall(id)
+        self.bound.hand_offs.is_blocked(id) || self.retaken.is_in_syscall(id)
     }
 }

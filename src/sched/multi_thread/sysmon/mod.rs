@@ -67,7 +67,6 @@ pub(super) fn run(sched: &MultiThread, watch: Option<BlockingWatch>) {
         }
         let mut finding = sysmon.tick(clock::now());
         is_p_waiting = !sysmon.start_m_if_wanted();
-        sched.bound.note_p_waiting(is_p_waiting);
         if sched.idle.busy_ps() > 0 || is_p_waiting || !sched.deferred.is_empty() {
             finding = finding.max(Finding::Busy);
         } else if awakening.was_busy {
@@ -102,7 +101,7 @@ impl<'s> Sysmon<'s> {
         let (mut finding, mut any_stuck) = (Finding::Quiet, false);
         // Before the nudges, at which the Ms look for late Gs.
         self.aging.look(sched, now);
-        let ended = sched.retaken.ended() + sched.bound.hand_offs_ended();
+        let ended = sched.retaken.ended() + sched.bound.hand_offs.ended();
         if ended != self.progress.1 {
             self.progress = (now, ended);
         }
@@ -182,7 +181,7 @@ impl<'s> Sysmon<'s> {
     /// Whether the bound allows one more M beyond the Ps than `extra_ms`.
     fn may_add_m(&self, extra_ms: usize) -> bool {
         let bound = &self.sched.bound;
-        extra_ms < bound.extra_ms()
+        extra_ms < bound.room_for_new_ms()
             || !bound.is_strict() && self.last_tick - self.progress.0 >= STALL
     }
 
