@@ -88,7 +88,9 @@ where
 /// Runs a blocking call on this thread, after handing its P to another thread.
 ///
 /// Unlike [`spawn_blocking`] the call may borrow. Other futures of the calling task, as in a
-/// `join!`, wait until it returns. Outside a task it simply makes the call.
+/// `join!`, wait until it returns. Outside a task it simply makes the call. At the
+/// [bound on threads](crate::runtime::Builder::max_blocking_threads) the call is still made at once,
+/// but the P waits for a thread.
 ///
 /// ```
 /// # gpm::block_on(async { gpm::spawn(async {
