@@ -61,9 +61,14 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    fn new(owner: &Weak<impl Schedule>, driver: Driver, keep_alive: Duration) -> Self {
+    fn new(
+        owner: &Weak<impl Schedule>,
+        procs: usize,
+        driver: Driver,
+        keep_alive: Duration,
+    ) -> Self {
         Self {
-            arena: Arena::new(owner.clone()),
+            arena: Arena::new(owner.clone(), procs),
             driver,
             threads: Arc::default(),
             bound: CachePadded::default(),

@@ -238,7 +238,7 @@ impl LocalSet {
     pub fn new() -> Self {
         let inbox = Arc::<Inbox>::default();
         let scheduler: Weak<Inbox> = Arc::downgrade(&inbox);
-        let arena = Arena::new(scheduler);
+        let arena = Arena::new(scheduler, 1);
         Self(Rc::new(Tasks {
             id: runtime::Id::next(),
             inbox,

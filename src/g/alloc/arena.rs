@@ -1,16 +1,17 @@
-//! All the cells of one runtime: a slab of pages, which is both the shared free list and Go's
+//! All the cells of one runtime: slabs of pages, which are both the shared free list and Go's
 //! `allgs`.
 //!
-//! Threads come here only with whole batches of cells (see [`super::cache`]). Each page has a mask
-//! of its free cells. A page with all of them free is kept as a spare, up to a bound, and beyond
-//! that goes back to the allocator.
+//! Threads come here only with whole batches of cells (see [`super::cache`]). There is a [`Shard`],
+//! with a lock of its own, for every few Ps. A page stays in the shard where it was made, and its
+//! cells go back there. A thread draws from one shard until that runs dry, and then moves to the
+//! next. So free cells are not stranded where nobody spawns, and though the shards divide the
+//! allowance of spare pages, a lone spawner has the use of it all.
 //!
-//! All threads share the lock, so the work under it is by the page and never by the cell. Cells are
+//! Threads still share a lock, so the work under it is by the page and never by the cell. Cells are
 //! sorted into masks before it is taken, and listed after it is released. Pages are allocated and
 //! freed outside it.
 
 use std::alloc::Layout;
-use std::mem;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,9 +19,10 @@ use std::sync::{Arc, Weak};
 
 use crossbeam_utils::CachePadded;
 
+use super::cache;
 use super::counts::Counts;
 use super::page::{Class, PageRef};
-use crate::base::PagedSlab;
+use super::shard::Shard;
 use crate::base::sync::Mutex;
 use crate::g::cell::Header;
 use crate::g::record::delay::Delays;
@@ -29,6 +31,18 @@ use crate::g::{Histogram, Kind, Runnable, Schedule};
 
 /// Empty pages kept for the next burst: room for about 20,000 small tasks.
 const SPARE_BYTES: usize = 2 << 20;
+
+/// So few Ps seldom meet at a lock that each takes once for a batch.
+const PS_PER_SHARD: usize = 4;
+
+/// With more, a shard's part of the spares would hold too few of the largest pages.
+const MOST_SHARDS: usize = 16;
+
+/// A walk's cursor counts this many keys for each shard. Memory cannot hold so many pages.
+const KEYS_PER_SHARD: usize = usize::MAX / MOST_SHARDS;
+
+/// For threads whose lists serve another arena. They share the lock of the counts in any case.
+const GUEST_SHARD: usize = 0;
 
 /// The most pages that one hold of the lock deals with: a batch of cells, each from its own page.
 const PAGES_PER_LOCK: usize = 64;
@@ -67,92 +81,81 @@ pub(crate) struct Arena {
     pub(in crate::g) schedule_here: fn(Runnable) -> Result<(), Runnable>,
     /// Weak, so that a forgotten waker keeps a page alive and not a whole runtime.
     pub(in crate::g) scheduler: Weak<dyn Schedule>,
-    pages: CachePadded<Mutex<Pages>>,
+    shards: Box<[CachePadded<Mutex<Shard>>]>,
+    threads_bound: AtomicUsize,
     pub(crate) counts: CachePadded<Counts>,
     pub(in crate::g) delays: CachePadded<Delays>,
 }
 
-struct Pages {
-    all: PagedSlab<Entry>,
-    /// For each class, the keys of the pages with some cells free but not all.
-    partial: Vec<Vec<usize>>,
-    /// For each class, the keys of the empty pages; then those of the empty unpooled ones.
-    spare: Vec<Vec<usize>>,
-    spare_bytes: usize,
-    spare_limit: usize,
-    /// Walks in progress. No page is freed during one.
-    walkers: usize,
-}
-
-struct Entry {
-    page: PageRef,
-    free: u64,
-    /// The entry's place in its `partial` list, while it is in one.
-    position: usize,
-}
-
-const UNPOOLED: usize = Class::COUNT;
-
 impl Arena {
-    pub(crate) fn new<S: Schedule>(scheduler: Weak<S>) -> Arc<Self> {
-        let pages = Pages {
-            all: PagedSlab::default(),
-            partial: vec![Vec::new(); Class::COUNT],
-            spare: vec![Vec::new(); Class::COUNT + 1],
-            spare_bytes: 0,
-            spare_limit: SPARE_BYTES,
-            walkers: 0,
-        };
-        let pages = CachePadded::new(Mutex::new(pages));
+    pub(crate) fn new<S: Schedule>(scheduler: Weak<S>, procs: usize) -> Arc<Self> {
+        let shards = procs.div_ceil(PS_PER_SHARD).clamp(1, MOST_SHARDS);
+        let new_shard = |_| CachePadded::new(Mutex::new(Shard::new(SPARE_BYTES / shards)));
         Arc::new(Self {
             schedule_here: S::schedule_here,
             scheduler,
-            pages,
+            shards: (0..shards).map(new_shard).collect(),
+            threads_bound: AtomicUsize::new(0),
             counts: CachePadded::default(),
             delays: CachePadded::default(),
         })
     }
 
-    /// Adds at least one cell to `into`, and stops once it has `wanted`.
+    /// Where a thread starts to draw: each shard in turn.
+    pub(in crate::g) fn assign_shard(&self) -> usize {
+        self.threads_bound.fetch_add(1, Relaxed) % self.shards.len()
+    }
+
+    /// Adds at least one cell to `into`, and stops once it has `wanted`. If `shard` has none, the
+    /// caller is moved on to the next.
     pub(in crate::g) fn take(
         self: &Arc<Self>,
+        shard: &mut usize,
         class: Class,
         wanted: usize,
         into: &mut Vec<FreeCell>,
     ) {
-        let (mut masks, mut count) = ([None; PAGES_PER_LOCK], into.len());
-        let mut pages = self.pages.lock();
-        let masks = fill(&mut masks, || {
-            let key = (count < wanted).then(|| pages.pop_open(class))??;
-            let entry = &mut pages.all[key];
-            count += entry.free.count_ones() as usize;
-            Some((entry.page, mem::take(&mut entry.free)))
-        });
-        drop(pages);
-        masks.iter().flatten().for_each(|&(page, mask)| hand_out(page, mask, into));
+        self.take_free(*shard, class, wanted, into);
+        // Only one more is tried, or each new page of a burst would cost every lock.
+        if into.is_empty() && self.shards.len() > 1 {
+            *shard = (*shard + 1) % self.shards.len();
+            self.take_free(*shard, class, wanted, into);
+        }
         if into.is_empty() {
-            let page = self.register(PageRef::pooled(self, class));
+            let page = self.register(*shard, PageRef::pooled(self, class));
             hand_out(page, page.all_cells(), into);
         }
     }
 
+    fn take_free(&self, shard: usize, class: Class, wanted: usize, into: &mut Vec<FreeCell>) {
+        let (mut masks, mut count) = ([None; PAGES_PER_LOCK], into.len());
+        let mut locked = self.shards[shard].lock();
+        let masks = fill(&mut masks, || {
+            let (page, mask) = (count < wanted).then(|| locked.take_free(class))??;
+            count += mask.count_ones() as usize;
+            Some((page, mask))
+        });
+        drop(locked);
+        masks.iter().flatten().for_each(|&(page, mask)| hand_out(page, mask, into));
+    }
+
     /// One cell, for a thread whose lists serve another arena.
     pub(in crate::g) fn take_one(self: &Arc<Self>, class: Class, kind: Kind) -> FreeCell {
-        let mut pages = self.pages.lock();
-        let (page, free) = match pages.pop_open(class) {
-            Some(key) => (pages.all[key].page, mem::take(&mut pages.all[key].free)),
+        let mut locked = self.shards[GUEST_SHARD].lock();
+        let (page, free) = match locked.take_free(class) {
+            Some(found) => found,
             None => {
-                drop(pages);
-                let page = self.register(PageRef::pooled(self, class));
-                pages = self.pages.lock();
+                drop(locked);
+                let page = self.register(GUEST_SHARD, PageRef::pooled(self, class));
+                locked = self.shards[GUEST_SHARD].lock();
                 (page, page.all_cells())
             }
         };
         let others = free & (free - 1);
         if others != 0 {
-            pages.mark_free(page, others);
+            locked.mark_free(page, others);
         }
-        drop(pages);
+        drop(locked);
         let cell = page.cells().nth(free.trailing_zeros() as usize).expect("its bit is set");
         let cell = FreeCell(cell);
         self.counts.with_shared(|count| count.note_spawn(kind, cell.has_been_used()));
@@ -161,17 +164,19 @@ impl Arena {
 
     /// A cell too large or too aligned for any class.
     pub(in crate::g) fn take_unpooled(self: &Arc<Self>, cell: Layout, kind: Kind) -> FreeCell {
-        self.counts.with_shared(|count| count.note_spawn(kind, false));
-        FreeCell(
-            self.register(PageRef::single(self, cell)).cells().next().expect("it has one cell"),
-        )
+        let shard = cache::count_unpooled(self, kind).unwrap_or_else(|| {
+            self.counts.with_shared(|count| count.note_spawn(kind, false));
+            GUEST_SHARD
+        });
+        let page = self.register(shard, PageRef::single(self, cell));
+        FreeCell(page.cells().next().expect("it has one cell"))
     }
 
-    fn register(&self, page: PageRef) -> PageRef {
-        let mut pages = self.pages.lock();
-        let key = pages.all.insert(Entry { page, free: 0, position: 0 });
+    fn register(&self, shard: usize, page: PageRef) -> PageRef {
+        let mut locked = self.shards[shard].lock();
+        let key = locked.insert(page);
         // SAFETY: the page is new, and others can find it only once the lock is released.
-        unsafe { page.set_key(key) };
+        unsafe { page.set_place(shard as u8, key) };
         page
     }
 
@@ -189,27 +194,35 @@ impl Arena {
                 while let Some(next) = cells.next_if(|next| next.page().0 == page.0) {
                     mask |= page.bit_of(next.0);
                 }
-                Some((page, mask))
+                // The shard is read now: a page may be freed as soon as its cells are back.
+                Some((usize::from(page.get().shard), page, mask))
             });
-            self.change_and_trim(|pages| {
-                masks.iter().flatten().for_each(|&(page, mask)| pages.mark_free(page, mask))
-            });
+            for shard in 0..self.shards.len() {
+                let mut own = masks.iter().flatten().filter(|(of, ..)| *of == shard).peekable();
+                if own.peek().is_some() {
+                    self.change_and_trim(shard, |locked| {
+                        own.for_each(|&(_, page, mask)| locked.mark_free(page, mask))
+                    });
+                }
+            }
         }
     }
 
     /// Stops keeping spare pages. Pages hold the arena, so this is what lets both go.
     pub(crate) fn close(self: &Arc<Self>) {
-        self.change_and_trim(|pages| pages.spare_limit = 0);
+        for shard in 0..self.shards.len() {
+            self.change_and_trim(shard, |locked| locked.spare_limit = 0);
+        }
     }
 
     /// The receiver is an `Arc` so that it outlives the pages freed here.
-    fn change_and_trim(self: &Arc<Self>, change: impl FnOnce(&mut Pages)) {
+    fn change_and_trim(self: &Arc<Self>, shard: usize, change: impl FnOnce(&mut Shard)) {
         let mut excess = [None; PAGES_PER_LOCK];
-        let mut pages = self.pages.lock();
-        change(&mut pages);
+        let mut locked = self.shards[shard].lock();
+        change(&mut locked);
         loop {
-            let excess = fill(&mut excess, || pages.pop_excess());
-            drop(pages);
+            let excess = fill(&mut excess, || locked.pop_excess());
+            drop(locked);
             for page in excess.iter().flatten() {
                 // SAFETY: all its cells are free, it has left the slab, and no walk has a copy.
                 unsafe { page.free() };
@@ -217,7 +230,7 @@ impl Arena {
             if excess.len() < PAGES_PER_LOCK {
                 return;
             }
-            pages = self.pages.lock();
+            locked = self.shards[shard].lock();
         }
     }
 
@@ -226,27 +239,32 @@ impl Arena {
         self.cancel_from(&AtomicUsize::new(0), || {});
     }
 
-    /// The same, for the pages from the key in `cursor` on. Threads that share it share the walk,
-    /// so one can take over from another that is held up in a destructor.
+    /// The same, for the pages from the place in `cursor` on. Threads that share it share the
+    /// walk, so one can take over from another that is held up in a destructor.
     pub(crate) fn cancel_from(
         self: &Arc<Self>,
         cursor: &AtomicUsize,
         mut on_progress: impl FnMut(),
     ) {
-        self.pages.lock().walkers += 1;
+        self.shards.iter().for_each(|shard| shard.lock().walkers += 1);
         let _walk = Walk { arena: self, pages: Vec::new() };
-        let next_page = || {
-            let pages = self.pages.lock();
-            pages.all.first_from(cursor.load(Relaxed)).map(|(key, entry)| (key, entry.page))
-        };
-        while let Some((key, page)) = next_page() {
+        while let Some((place, page)) = self.first_from(cursor.load(Relaxed)) {
             for cell in page.cells() {
                 // SAFETY: no page is freed while a walk lasts.
                 unsafe { RawG::cancel_if_live(cell, &mut on_progress) };
             }
-            cursor.fetch_max(key + 1, Relaxed);
+            cursor.fetch_max(place + 1, Relaxed);
             on_progress();
         }
+    }
+
+    /// The first page from `start` on, and its place: shard by shard, and in each by key.
+    fn first_from(&self, start: usize) -> Option<(usize, PageRef)> {
+        (start / KEYS_PER_SHARD..self.shards.len()).find_map(|shard| {
+            let base = shard * KEYS_PER_SHARD;
+            let (key, page) = self.shards[shard].lock().first_from(start.saturating_sub(base))?;
+            Some((base + key, page))
+        })
     }
 
     pub(crate) fn delays(&self) -> Histogram {
@@ -254,9 +272,13 @@ impl Arena {
     }
 
     pub(in crate::g) fn walk(self: &Arc<Self>) -> Walk<'_> {
-        let mut pages = self.pages.lock();
-        pages.walkers += 1;
-        Walk { arena: self, pages: pages.all.values().map(|entry| entry.page).collect() }
+        let mut pages = Vec::new();
+        for shard in &self.shards {
+            let mut locked = shard.lock();
+            locked.walkers += 1;
+            pages.extend(locked.pages());
+        }
+        Walk { arena: self, pages }
     }
 }
 
@@ -276,7 +298,9 @@ impl Walk<'_> {
 
 impl Drop for Walk<'_> {
     fn drop(&mut self) {
-        self.arena.change_and_trim(|pages| pages.walkers -= 1);
+        for shard in 0..self.arena.shards.len() {
+            self.arena.change_and_trim(shard, |locked| locked.walkers -= 1);
+        }
     }
 }
 
@@ -299,57 +323,4 @@ fn hand_out(page: PageRef, mask: u64, into: &mut Vec<FreeCell>) {
     }
     let cells = page.cells().enumerate().rev();
     into.extend(cells.filter(|(index, _)| mask >> index & 1 == 1).map(|(_, cell)| FreeCell(cell)));
-}
-
-impl Pages {
-    /// Partial pages go first, so that the spares can be let go.
-    fn pop_open(&mut self, class: Class) -> Option<usize> {
-        self.partial[class.index()].pop().or_else(|| self.pop_spare(class.index()))
-    }
-
-    fn pop_spare(&mut self, list: usize) -> Option<usize> {
-        let key = self.spare[list].pop()?;
-        self.spare_bytes -= self.all[key].page.bytes();
-        Some(key)
-    }
-
-    #[inline]
-    fn mark_free(&mut self, page: PageRef, mask: u64) {
-        let key = page.get().key;
-        let list = page.get().class.map_or(UNPOOLED, Class::index);
-        let entry = &mut self.all[key];
-        let was_listed = entry.free != 0;
-        debug_assert!(entry.free & mask == 0, "a cell was freed twice");
-        entry.free |= mask;
-
-        if entry.free == page.all_cells() {
-            let position = entry.position;
-            if was_listed {
-                self.partial[list].swap_remove(position);
-                if let Some(&moved) = self.partial[list].get(position) {
-                    self.all[moved].position = position;
-                }
-            }
-            self.spare[list].push(key);
-            self.spare_bytes += page.bytes();
-        } else if !was_listed {
-            entry.position = self.partial[list].len();
-            self.partial[list].push(key);
-        }
-    }
-
-    /// A page to free. The longest list gives it, so no class can hoard the allowance.
-    fn pop_excess(&mut self) -> Option<PageRef> {
-        let list = if self.walkers > 0 {
-            return None;
-        } else if !self.spare[UNPOOLED].is_empty() {
-            UNPOOLED
-        } else if self.spare_bytes > self.spare_limit {
-            (0..Class::COUNT).max_by_key(|&list| self.spare[list].len())?
-        } else {
-            return None;
-        };
-        let key = self.pop_spare(list)?;
-        Some(self.all.remove(key).page)
-    }
 }

@@ -26,6 +26,8 @@ struct Cache {
     arena: Option<(Arc<Arena>, Arc<Count>)>,
     /// Where `arena` was bound.
     process: Option<Process>,
+    /// The shard of `arena` that the lists are refilled from.
+    shard: usize,
     guest_spawns: u32,
     lists: [Vec<FreeCell>; Class::COUNT],
 }
@@ -40,6 +42,7 @@ impl Cache {
     const EMPTY: Self = Self {
         arena: None,
         process: None,
+        shard: 0,
         guest_spawns: 0,
         lists: [const { Vec::new() }; Class::COUNT],
     };
@@ -53,6 +56,7 @@ impl Cache {
         if !self.serves(arena) {
             self.flush();
             self.arena = Some((Arc::clone(arena), arena.counts.open()));
+            self.shard = arena.assign_shard();
             self.guest_spawns = 0;
             self.process = Some(Process::current());
         }
@@ -72,7 +76,7 @@ impl Cache {
         }
         self.bind(arena);
         self.make_room(class);
-        arena.take(class, batch(class), &mut self.lists[class.index()]);
+        arena.take(&mut self.shard, class, batch(class), &mut self.lists[class.index()]);
         self.pop(arena, class, kind)
     }
 
@@ -134,6 +138,12 @@ pub(in crate::g) fn allocate(arena: &Arc<Arena>, class: Class, kind: Kind) -> Fr
 fn allocate_from_arena(arena: &Arc<Arena>, class: Class, kind: Kind) -> FreeCell {
     with_cache(|cache| cache.refill_and_pop(arena, class, kind))
         .unwrap_or_else(|| arena.take_one(class, kind))
+}
+
+/// Counts the spawn of an unpooled cell and names the shard for it, if the lists serve `arena`.
+pub(super) fn count_unpooled(arena: &Arc<Arena>, kind: Kind) -> Option<usize> {
+    with_count(Arc::as_ptr(arena), |count| count.note_spawn(kind, false))?;
+    with_cache(|cache| Some(cache.shard))
 }
 
 /// Gives `note` the thread's own count, if its lists serve `arena`. They then keep that alive.

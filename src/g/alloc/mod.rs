@@ -6,3 +6,7 @@ pub(super) mod cache;
 mod counts;
 #[allow(unsafe_code)]
 pub(super) mod page;
+mod shard;
+
+#[cfg(all(test, not(gpm_loom)))]
+mod tests;

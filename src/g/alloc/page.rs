@@ -64,7 +64,8 @@ pub(in crate::g) struct Page {
     /// A cell holds its runtime from allocation to free, and never changes runtime.
     pub(in crate::g) arena: Arc<Arena>,
     pub(in crate::g) class: Option<Class>,
-    /// The page's key in the arena's slab.
+    /// The arena's shard that lists the page, and its key there.
+    pub(in crate::g) shard: u8,
     pub(in crate::g) key: usize,
     layout: Layout,
     first_cell: usize,
@@ -104,7 +105,16 @@ impl PageRef {
         let page = Self(start.cast());
         // SAFETY: the layout has room for a `Page` and then for `cells` headers, all aligned.
         unsafe {
-            page.0.write(Page { arena, class, key: 0, layout, first_cell, cell_size, cells });
+            page.0.write(Page {
+                arena,
+                class,
+                shard: 0,
+                key: 0,
+                layout,
+                first_cell,
+                cell_size,
+                cells,
+            });
             page.cells().for_each(|cell| cell.write(Header::vacant(page.0)));
         }
         page
@@ -113,9 +123,10 @@ impl PageRef {
     /// # Safety
     ///
     /// No other thread has seen the page.
-    pub(in crate::g) unsafe fn set_key(self, key: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { (*self.0.as_ptr()).key = key };
+    pub(in crate::g) unsafe fn set_place(self, shard: u8, key: usize) {
+        // SAFETY: no other thread has seen the page, so nothing reads it meanwhile.
+        let page = unsafe { &mut *self.0.as_ptr() };
+        (page.shard, page.key) = (shard, key);
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! another's work on a G, the state word has to carry.
 
 mod dump;
+mod shards;
 
 use std::future::poll_fn;
 use std::panic::Location;
@@ -45,23 +46,24 @@ impl Schedule for Rig {
 impl Rig {
     /// Explores `scenario`, and checks each time that every cell came back to the arena.
     fn model(scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static) {
-        Self::explore(loom::model::Builder::new(), scenario);
+        Self::explore(loom::model::Builder::new(), 1, scenario);
     }
 
     /// As `model`, with at most `preemptions`.
     fn bounded(preemptions: usize, scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static) {
         let mut builder = loom::model::Builder::new();
         builder.preemption_bound.get_or_insert(preemptions);
-        Self::explore(builder, scenario);
+        Self::explore(builder, 1, scenario);
     }
 
     fn explore(
         builder: loom::model::Builder,
+        procs: usize,
         scenario: impl Fn(&Arc<Self>) + Send + Sync + 'static,
     ) {
         builder.check(move || {
             let new = |this: &Weak<Self>| Self {
-                arena: Arena::new(this.clone()),
+                arena: Arena::new(this.clone(), procs),
                 queue: Mutex::default(),
             };
             let rig = Arc::new_cyclic(new);

@@ -83,7 +83,7 @@ impl CurrentThread {
         let parked = Some((VecDeque::new(), seed.map(Rng::with_seed)));
         let sched = Arc::new_cyclic(|this| Self {
             timers: driver.add_timers(),
-            shared: Shared::new(this, driver, keep_alive),
+            shared: Shared::new(this, 1, driver, keep_alive),
             clock,
             is_seeded: seed.is_some(),
             counters: Counters::default(),

@@ -109,7 +109,7 @@ impl MultiThread {
         let most_ps = if MODEL { procs + 1 } else { MAX_PROCS };
         let driver = Driver::new(most_ps, None)?;
         let sched = Arc::new_cyclic(|this| Self {
-            shared: Shared::new(this, driver, keep_alive),
+            shared: Shared::new(this, procs, driver, keep_alive),
             this: this.clone(),
             ps: AppendOnly::with_capacity(most_ps),
             unstarted: Mutex::default(),
