@@ -4,28 +4,39 @@
 //! for. Waking a thread for each job would do that, at several microseconds a job. Instead one
 //! thread at a time is *on its way* to the queue. When it takes a job and others remain, it calls
 //! the next. Short jobs are thus run in batches by one thread, and long ones still fan out.
+//!
+//! The lock guards the threads and not the [`Queue`]. A submitter pushes its job, and takes the
+//! lock only if it *may call* a thread: none is on its way, and the cap allows one more. Whoever
+//! makes that true looks at the queue afterwards. Both sides write, fence and then read, so one of
+//! them sees the other. A thread that ends a job takes the next without the lock too.
 
 #[cfg(all(test, gpm_loom))]
 mod models;
+mod queue;
+mod worker;
 
-use std::collections::VecDeque;
 use std::io;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 use std::task::Wake;
-use std::time::Instant;
 
-use crate::base::sync::{Mutex, MutexGuard};
+use crate::base::sync::{AtomicBool, Mutex, MutexGuard, fence};
 use crate::base::{Parker, clock};
 use crate::driver::timer::Timer;
-use crate::g::{self, Next, Runnable};
+use crate::g::{self, Runnable};
 use crate::sched::Sched;
 use crate::threads::Role;
 use crate::threads::bound::{JobThreads, STALL};
-use crate::threads::children::{CHILDREN_RECHECK, has_children};
+use queue::Queue;
 
 pub(crate) struct Pool {
     sched: Sched,
     max_threads: usize,
+    queue: Queue<(Runnable, AtShutdown)>,
+    /// No thread is on its way, and the cap allows one more. It changes only under the lock.
+    may_call: AtomicBool,
+    /// Whether a job has been taken since the retry was armed.
+    has_moved: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -39,29 +50,23 @@ pub(crate) enum AtShutdown {
 
 #[derive(Default)]
 struct State {
-    queue: VecDeque<(Runnable, AtShutdown)>,
     /// The latest is called first, so that the others stay idle long enough to retire.
     /// One that wakes and is still on this list has timed out.
     sleepers: Vec<Arc<Parker>>,
     threads: usize,
     is_one_on_its_way: bool,
-    taken: u64,
     retry: Option<Timer>,
     closed: bool,
 }
 
-struct Retry {
-    pool: Weak<Pool>,
-    /// The pool's count of jobs taken when this was armed.
-    taken: u64,
-}
+struct Retry(Weak<Pool>);
 
 impl Wake for Retry {
     fn wake(self: Arc<Self>) {
-        if let Some(pool) = self.pool.upgrade() {
+        if let Some(pool) = self.0.upgrade() {
             let mut state = pool.state.lock();
             state.retry = None;
-            let passes_bound = state.taken == self.taken && !pool.sched.bound.is_strict();
+            let passes_bound = !pool.has_moved.load(Relaxed) && !pool.sched.bound.is_strict();
             pool.send_thread(state, passes_bound);
         }
     }
@@ -91,17 +96,35 @@ impl State {
 
 impl Pool {
     pub(crate) fn new(sched: Sched, max_threads: usize) -> Arc<Self> {
-        Arc::new(Self { sched, max_threads, state: Mutex::default() })
+        Arc::new(Self {
+            sched,
+            max_threads,
+            queue: Queue::default(),
+            may_call: AtomicBool::new(true),
+            has_moved: AtomicBool::new(false),
+            state: Mutex::default(),
+        })
     }
 
     /// Queues a new job. `false` if the pool is closed, and the caller has to cancel it.
     pub(crate) fn admit(self: &Arc<Self>, job: Runnable, at_shutdown: AtShutdown) -> bool {
-        let mut state = self.state.lock();
-        if state.closed && !self.serves_destructor() {
+        if let Some(entrance) = self.queue.entrance() {
+            self.sched.job_queued();
+            entrance.push((job, at_shutdown));
+            // Pairs with the fence in `publish`.
+            fence(SeqCst);
+            if self.may_call.load(Relaxed) {
+                self.send_thread(self.state.lock(), false);
+            }
+            return true;
+        }
+        // Taken first, so that the close is over by the time a job is refused.
+        let state = self.state.lock();
+        if !self.serves_destructor() {
             return false;
         }
         self.sched.job_queued();
-        state.queue.push_back((job, at_shutdown));
+        self.queue.push((job, at_shutdown));
         self.send_thread(state, false);
         true
     }
@@ -117,25 +140,38 @@ impl Pool {
         g::is_cancelling() && self.sched.threads.is_open()
     }
 
+    /// Tells those who take no lock of a change in the threads. If that lets one be called, the
+    /// caller then has to see to the queue: a submitter may just have found that none could be.
+    fn publish(&self, state: &State) {
+        self.sched.bound.note_jobs(state.busy_threads());
+        self.may_call.store(self.has_room_for_call(state), Relaxed);
+        // Pairs with the fence in `admit`.
+        fence(SeqCst);
+    }
+
+    fn has_room_for_call(&self, state: &State) -> bool {
+        !state.is_one_on_its_way && state.busy_threads() < self.max_threads
+    }
+
     /// Sends a thread to the queue if one is needed, and the cap and the runtime's bound allow.
     fn send_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>, passes_bound: bool) {
-        let busy = state.busy_threads();
-        if state.queue.is_empty() || state.is_one_on_its_way || busy == self.max_threads {
+        if !self.has_room_for_call(&state) || self.queue.is_empty() {
             return;
         }
         // A thread that is there anyway is kept from a job only for a P's sake.
         let bound = &self.sched.bound;
         let is_free = !state.sleepers.is_empty() && !bound.is_p_waiting();
-        if !(passes_bound || is_free || state.closed || bound.admits_job(busy)) {
+        if !(passes_bound || is_free || state.closed || bound.admits_job(state.busy_threads())) {
             return self.retry_later(state);
         }
         state.is_one_on_its_way = true;
-        bound.note_jobs(busy + 1);
         if let Some(sleeper) = state.sleepers.pop() {
+            self.publish(&state);
             drop(state);
             sleeper.unpark();
         } else {
             state.threads += 1;
+            self.publish(&state);
             let (pool, threads) = (Arc::clone(self), state.threads);
             drop(state);
             self.sched.make_room_for(threads);
@@ -148,7 +184,8 @@ impl Pool {
     /// The running jobs, or the tasks in `block_in_place`, may be waiting for those in the queue.
     fn retry_later(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         if state.retry.is_none() {
-            let retry = Arc::new(Retry { pool: Arc::downgrade(self), taken: state.taken });
+            self.has_moved.store(false, Relaxed);
+            let retry = Arc::new(Retry(Arc::downgrade(self)));
             state.retry = self.sched.arm_real_timer(clock::now() + STALL, retry.into()).ok();
         }
     }
@@ -163,11 +200,11 @@ impl Pool {
             return;
         }
         state.is_one_on_its_way = false;
-        self.sched.bound.note_jobs(state.busy_threads());
+        self.publish(&state);
         if state.threads > 0 {
             return self.retry_later(state);
         }
-        let jobs = std::mem::take(&mut state.queue);
+        let jobs = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()));
         drop(state);
         for (job, _) in jobs {
             job.fail(io::Error::new(cause.kind(), cause.to_string()));
@@ -175,75 +212,10 @@ impl Pool {
         }
     }
 
-    fn work(self: &Arc<Self>) {
-        g::bind_thread_cache(&self.sched.arena);
-        let (me, bound) = (Arc::new(Parker::default()), &self.sched.bound);
-        let mut state = self.state.lock();
-        let mut was_called = true;
-        loop {
-            let gives_way = if std::mem::take(&mut was_called) {
-                state.is_one_on_its_way = false;
-                false
-            } else {
-                bound.is_p_waiting() && !state.closed && !bound.admits_job(state.busy_threads() - 1)
-            };
-            if !gives_way && let Some((job, _)) = state.queue.pop_front() {
-                state.taken += 1;
-                self.send_thread(state, false);
-                match job.run_traced(None) {
-                    Next::Nothing => {}
-                    Next::Joiner(g) => self.sched.inject(g),
-                    Next::Itself(_) => unreachable!("a job is ready at its first poll"),
-                }
-                self.sched.job_ended();
-                state = self.state.lock();
-                continue;
-            }
-            if state.closed {
-                state.threads -= 1;
-                return;
-            }
-            state.sleepers.push(Arc::clone(&me));
-            bound.note_jobs(state.busy_threads());
-            if state.queue.is_empty() {
-                state.queue.shrink_to(self.max_threads);
-                drop(state);
-            } else {
-                self.retry_later(state);
-            }
-            let Some(called) = self.sleep(&me) else { return };
-            (state, was_called) = (called, true);
-        }
-    }
-
-    /// Waits to be called; `None` if the thread has retired instead.
-    fn sleep(&self, me: &Arc<Parker>) -> Option<MutexGuard<'_, State>> {
-        let mut patience = self.sched.keep_alive;
-        loop {
-            let was_woken = me.park(Instant::now().checked_add(patience));
-            let mut state = self.state.lock();
-            let Some(place) = state.sleepers.iter().position(|other| Arc::ptr_eq(other, me)) else {
-                if was_woken {
-                    return Some(state);
-                }
-                // The call is coming, and would otherwise time out the next sleep.
-                drop(state);
-                me.park(None);
-                return Some(self.state.lock());
-            };
-            if !has_children() {
-                state.sleepers.remove(place);
-                state.threads -= 1;
-                return None;
-            }
-            patience = CHILDREN_RECHECK;
-        }
-    }
-
     /// The threads, and the jobs that wait for one.
     pub(crate) fn load(&self) -> (usize, usize) {
         let state = self.state.lock();
-        (state.threads, state.queue.len())
+        (state.threads, self.queue.len())
     }
 
     /// Takes no more jobs, except from destructors. Most that wait at the cap are left for the
@@ -254,12 +226,15 @@ impl Pool {
         if std::mem::replace(&mut state.closed, true) {
             return;
         }
+        self.queue.close();
         let busy = state.busy_threads() - usize::from(state.is_one_on_its_way);
-        let kept = state.queue.len().min(self.max_threads - busy);
-        for queued in state.queue.split_off(kept) {
-            match queued.1 {
-                AtShutdown::Cancel => self.sched.job_ended(),
-                AtShutdown::Keep => state.queue.push_back(queued),
+        // Each job goes once round the queue, so those that stay keep their order.
+        for place in 0..self.queue.len() {
+            let (job, at_shutdown) = self.queue.pop().expect("nobody else takes jobs now");
+            if place < self.max_threads - busy || at_shutdown == AtShutdown::Keep {
+                self.queue.push((job, at_shutdown));
+            } else {
+                self.sched.job_ended();
             }
         }
         state.sleepers.drain(..).for_each(|sleeper| _ = sleeper.unpark());
