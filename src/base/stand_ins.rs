@@ -104,7 +104,6 @@ impl AtomicWaker {
 /// Parking. loom's own `unpark` orders a thread that never parks, and frees one from a mutex.
 pub(crate) mod thread {
     use std::sync::Arc;
-    use std::time::Duration;
 
     use crate::base::sync::{Condvar, Mutex};
 
@@ -135,10 +134,5 @@ pub(crate) mod thread {
         while !std::mem::take(&mut *token) {
             token = given.wait(token, None).0;
         }
-    }
-
-    /// Like loom's other timed waits, it never times out.
-    pub(crate) fn park_timeout(_timeout: Duration) {
-        park();
     }
 }

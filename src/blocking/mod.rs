@@ -35,8 +35,6 @@ pub(crate) struct Pool {
     queue: Queue<(Runnable, AtShutdown)>,
     /// No thread is on its way, and the cap allows one more. It changes only under the lock.
     may_call: AtomicBool,
-    /// Whether a job has been taken since the retry was armed.
-    has_moved: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -51,7 +49,7 @@ pub(crate) enum AtShutdown {
 #[derive(Default)]
 struct State {
     /// The latest is called first, so that the others stay idle long enough to retire.
-    /// One that wakes and is still on this list has timed out.
+    /// One that wakes and is still on this list is to retire.
     sleepers: Vec<Arc<Parker>>,
     threads: usize,
     is_one_on_its_way: bool,
@@ -59,31 +57,35 @@ struct State {
     closed: bool,
 }
 
-struct Retry(Weak<Pool>);
+struct Retry {
+    pool: Weak<Pool>,
+    /// How many jobs had been taken when it was armed.
+    taken: u64,
+}
 
 impl Wake for Retry {
     fn wake(self: Arc<Self>) {
-        if let Some(pool) = self.0.upgrade() {
-            let mut state = pool.state.lock();
+        if let Some(pool) = self.pool.upgrade() {
+            let (mut state, bound) = (pool.state.lock(), &pool.sched.bound);
             state.retry = None;
-            let passes_bound = !pool.has_moved.load(Relaxed) && !pool.sched.bound.is_strict();
-            pool.send_thread(state, passes_bound);
+            pool.send_thread(state, bound.jobs_taken() == self.taken && !bound.is_strict());
         }
     }
 }
 
 impl JobThreads for Pool {
-    fn take_over_thread(self: Arc<Self>) {
-        self.send_thread(self.state.lock(), true);
+    fn max_threads(&self) -> usize {
+        self.max_threads
+    }
+
+    fn ask_again(self: Arc<Self>) {
+        self.send_thread(self.state.lock(), false);
     }
 
     fn trim_to(&self, threads: usize) {
         let state = self.state.lock();
-        if state.threads > threads
-            && let Some(sleeper) = state.sleepers.first()
-        {
-            sleeper.unpark();
-        }
+        let excess = state.threads.saturating_sub(threads);
+        state.sleepers.iter().take(excess).for_each(|sleeper| _ = sleeper.unpark());
     }
 }
 
@@ -101,7 +103,6 @@ impl Pool {
             max_threads,
             queue: Queue::default(),
             may_call: AtomicBool::new(true),
-            has_moved: AtomicBool::new(false),
             state: Mutex::default(),
         })
     }
@@ -109,7 +110,7 @@ impl Pool {
     /// Queues a new job. `false` if the pool is closed, and the caller has to cancel it.
     pub(crate) fn admit(self: &Arc<Self>, job: Runnable, at_shutdown: AtShutdown) -> bool {
         if let Some(entrance) = self.queue.entrance() {
-            self.sched.job_queued();
+            self.note_queued();
             entrance.push((job, at_shutdown));
             // Pairs with the fence in `publish`.
             fence(SeqCst);
@@ -123,10 +124,15 @@ impl Pool {
         if !self.serves_destructor() {
             return false;
         }
-        self.sched.job_queued();
+        self.note_queued();
         self.queue.push((job, at_shutdown));
         self.send_thread(state, false);
         true
+    }
+
+    fn note_queued(&self) {
+        self.sched.job_queued();
+        self.sched.bound.note_job_queued();
     }
 
     /// Whether a job from this thread would be admitted now.
@@ -143,7 +149,7 @@ impl Pool {
     /// Tells those who take no lock of a change in the threads. If that lets one be called, the
     /// caller then has to see to the queue: a submitter may just have found that none could be.
     fn publish(&self, state: &State) {
-        self.sched.bound.note_jobs(state.busy_threads());
+        self.sched.bound.note_busy_threads(state.busy_threads());
         self.may_call.store(self.has_room_for_call(state), Relaxed);
         // Pairs with the fence in `admit`.
         fence(SeqCst);
@@ -158,11 +164,15 @@ impl Pool {
         if !self.has_room_for_call(&state) || self.queue.is_empty() {
             return;
         }
-        // A thread that is there anyway is kept from a job only for a P's sake.
+        // Only a strict bound keeps a thread that is there anyway from a job.
         let bound = &self.sched.bound;
-        let is_free = !state.sleepers.is_empty() && !bound.is_p_waiting();
-        if !(passes_bound || is_free || state.closed || bound.admits_job(state.busy_threads())) {
-            return self.retry_later(state);
+        let is_exempt =
+            passes_bound || state.closed || !(bound.is_strict() || state.sleepers.is_empty());
+        if !is_exempt && !bound.admits_job(state.busy_threads()) {
+            if !bound.is_strict() {
+                self.retry_later(state);
+            }
+            return;
         }
         state.is_one_on_its_way = true;
         if let Some(sleeper) = state.sleepers.pop() {
@@ -184,8 +194,8 @@ impl Pool {
     /// The running jobs, or the tasks in `block_in_place`, may be waiting for those in the queue.
     fn retry_later(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         if state.retry.is_none() {
-            self.has_moved.store(false, Relaxed);
-            let retry = Arc::new(Retry(Arc::downgrade(self)));
+            let taken = self.sched.bound.jobs_taken();
+            let retry = Arc::new(Retry { pool: Arc::downgrade(self), taken });
             state.retry = self.sched.arm_real_timer(clock::now() + STALL, retry.into()).ok();
         }
     }
@@ -207,6 +217,7 @@ impl Pool {
         let jobs = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()));
         drop(state);
         for (job, _) in jobs {
+            self.sched.bound.note_job_taken();
             job.fail(io::Error::new(cause.kind(), cause.to_string()));
             self.sched.job_ended();
         }

@@ -17,15 +17,15 @@ impl Pool {
         let mut state = self.state.lock();
         let mut was_called = true;
         loop {
-            let gives_way = if std::mem::take(&mut was_called) {
+            if std::mem::take(&mut was_called) {
                 state.is_one_on_its_way = false;
                 self.publish(&state);
-                false
-            } else {
-                bound.is_p_waiting() && !state.closed && !bound.admits_job(state.busy_threads() - 1)
-            };
+            }
+            // A hand-off that came before the next job gets this thread's place.
+            let gives_way =
+                bound.is_strict() && !state.closed && !bound.admits_job(state.busy_threads() - 1);
             if !gives_way && let Some((job, _)) = self.queue.pop() {
-                self.note_take();
+                bound.note_job_taken();
                 self.send_thread(state, false);
                 self.run(job);
                 while let Some(job) = self.take_without_lock() {
@@ -40,37 +40,26 @@ impl Pool {
             }
             state.sleepers.push(Arc::clone(&me));
             self.publish(&state);
-            if gives_way && !self.queue.is_empty() {
-                self.retry_later(state);
-            } else {
-                // For a job that has come since the last look, this thread calls itself.
-                self.send_thread(state, false);
-            }
+            // For a job that has come since the last look, this thread calls itself.
+            self.send_thread(state, false);
             let Some(called) = self.sleep(&me) else { return };
             (state, was_called) = (called, true);
         }
     }
 
-    /// `None` also if the thread may have to give way to a P, or the pool is closed.
+    /// `None` also if the thread may have to give way to a hand-off, or the pool is closed.
     fn take_without_lock(self: &Arc<Self>) -> Option<Runnable> {
-        if self.sched.bound.is_p_waiting() {
+        if !self.sched.bound.has_room() {
             return None;
         }
         let (job, _) = self.queue.pop_if_open()?;
-        self.note_take();
+        self.sched.bound.note_job_taken();
         // The bound or the OS may have refused a thread that it allows by now. This only saves
         // waiting for the retry, so it needs no fence.
         if self.may_call.load(Relaxed) && !self.queue.is_empty() {
             self.send_thread(self.state.lock(), false);
         }
         Some(job)
-    }
-
-    fn note_take(&self) {
-        // Read first, so that the cache line stays shared.
-        if !self.has_moved.load(Relaxed) {
-            self.has_moved.store(true, Relaxed);
-        }
     }
 
     fn run(&self, job: Runnable) {

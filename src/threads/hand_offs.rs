@@ -15,7 +15,7 @@ const SHARDS: usize = 16;
 /// The locks are std's even under loom, to which they would only add interleavings.
 #[derive(Default)]
 pub(crate) struct HandOffs {
-    shards: [CachePadded<Mutex<Slab<Entry>>>; SHARDS],
+    shards: Box<[CachePadded<Mutex<Slab<Entry>>>; SHARDS]>,
     /// SeqCst, as `Bound::admits_job` needs.
     count: AtomicUsize,
     ended: AtomicU64,
