@@ -105,13 +105,13 @@ fn tasks_that_queue_for_a_busy_lock_do_not_multiply_threads() {
     isolated(|| {
         run(2, async || {
             let shared = (Arc::new(Mutex::new(0)), Gate::default());
-            let tasks = spawn_each(400, &shared, async |(turns, stop)| {
+            let tasks = spawn_each(500, &shared, async |(turns, stop)| {
                 while !stop.is_open() {
                     {
                         let mut turns = turns.lock().unwrap();
                         compute_for(ms(1) / 5);
                         *turns += 1;
-                        if *turns == 4_000 {
+                        if *turns == 20_000 {
                             stop.open();
                         }
                     }
@@ -121,7 +121,7 @@ fn tasks_that_queue_for_a_busy_lock_do_not_multiply_threads() {
             try_join_all(tasks).await.unwrap();
             // Each millisecond for which the OS holds up the lock's owner allows one more.
             let metrics = gpm::runtime::Handle::current().metrics();
-            assert!(metrics.threads < 200, "{metrics}");
+            assert!(metrics.threads < 150, "{metrics}");
         });
     });
 }

@@ -281,6 +281,20 @@ fn random_load(random: &mut Rng, procs: usize) -> Vec<Group> {
     (0..fastrand::usize(1..=4)).map(group).collect()
 }
 
+fn assert_fair(seed: u64, procs: usize, load: &[Group]) {
+    let waits = simulate(seed, procs, load, 25_000, 5_000 * MS);
+    let come = work_by(&waits, |wait| wait.from);
+    let done = work_by(&waits, |wait| wait.until + wait.poll);
+    for Wait { task, from, until, .. } in &waits {
+        let in_line = (come(from + TIE) - done(*from)) / procs as Nanos;
+        assert!(
+            until - from <= 2 * in_line + 10 * MS,
+            "seed {seed}, {procs} Ps, {load:?}: task {task} waited from {from} until {until} ns, \
+             and its place in line was worth {in_line}"
+        );
+    }
+}
+
 #[test]
 fn no_g_waits_more_than_twice_what_first_in_first_out_would_cost_it_and_10_ms() {
     let seeds = std::env::var("GPM_FAIRNESS_SEEDS").map_or(48, |seeds| seeds.parse().unwrap());
@@ -288,19 +302,22 @@ fn no_g_waits_more_than_twice_what_first_in_first_out_would_cost_it_and_10_ms() 
         fastrand::seed(seed);
         let mut random = Rng::with_seed(seed);
         let procs = [1, 2, 3, 4, 8, 64, random.usize(1..=64), 1][seed as usize % 8];
-        let load = random_load(&mut random, procs);
-        let waits = simulate(seed, procs, &load, 25_000, 5_000 * MS);
-        let come = work_by(&waits, |wait| wait.from);
-        let done = work_by(&waits, |wait| wait.until + wait.poll);
-        for Wait { task, from, until, .. } in &waits {
-            let in_line = (come(from + TIE) - done(*from)) / procs as Nanos;
-            assert!(
-                until - from <= 2 * in_line + 10 * MS,
-                "seed {seed}, {procs} Ps, {load:?}: task {task} waited from {from} until {until} \
-                 ns, and its place in line was worth {in_line}"
-            );
-        }
+        assert_fair(seed, procs, &random_load(&mut random, procs));
     }
+}
+
+#[test]
+fn tiny_gs_keep_their_place_though_a_slow_one_is_in_their_batch() {
+    let group = |tasks, poll| Group { tasks, poll, habit: Habit::Yields };
+    for procs in [1, 2] {
+        assert_fair(0, procs, &[group(1_500, 50), group(40, 4 * MS)]);
+    }
+}
+
+#[test]
+fn gs_from_outside_do_not_wait_for_a_slow_pair_that_never_leaves_the_slot() {
+    let pair = Group { tasks: 2, poll: 900 * US, habit: Habit::Wakes(1) };
+    assert_fair(0, 1, &[pair, Group { tasks: 200, poll: 2 * US, habit: Habit::Calls(20 * MS) }]);
 }
 
 #[test]

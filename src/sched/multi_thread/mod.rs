@@ -16,7 +16,6 @@ mod retaken;
 mod runq;
 mod spin;
 mod sysmon;
-mod turns;
 
 #[cfg(all(test, not(gpm_loom)))]
 mod fairness;

@@ -5,6 +5,8 @@
 //! lines up the Gs that have waited a millisecond or two (`sysmon/aging.rs`), and while there are
 //! any they get half of each M's time (`turns.rs`).
 
+mod turns;
+
 use std::task::Waker;
 
 use crossbeam_deque::Worker;
@@ -13,10 +15,10 @@ use super::MultiThread;
 use super::p::{OwnedP, P};
 use super::runq::HALF;
 use super::spin::{PAUSE, Spin};
-use super::turns::{Turn, Turns};
 use crate::base::clock::{Clock, NEVER, Nanos};
 use crate::g::{Next, Runnable};
 use crate::trace::{self, What};
+use turns::Turns;
 
 /// Polls between looks at the timers, the poller and the global queue. A prime, as in Go, so that
 /// it does not fall into step with a program's own period.
@@ -156,7 +158,13 @@ impl<'s, C: Clock> Search<'s, C> {
         if !woken.is_empty() {
             return Some(Work::Wake);
         }
-        self.take_turn(p)
+        let owes_global = std::mem::take(&mut self.owes_global);
+        let from_global = match self.turns {
+            Some(_) => self.take_turn(p, owes_global),
+            None if owes_global => self.sched.global.injected.pop().inspect(|_| self.pass_slot(p)),
+            None => None,
+        };
+        from_global
             .or_else(|| self.pop_local(p))
             .map(Work::Poll)
             .or_else(|| self.look_elsewhere(p, woken))
@@ -192,64 +200,6 @@ impl<'s, C: Clock> Search<'s, C> {
         Some(())
     }
 
-    fn start_turns(&mut self, p: &mut OwnedP) {
-        // An M whose G blocks starts afresh. If one side always went first, it could starve the other.
-        self.turns = Some(Turns::new(self.clock.now(), self.random.bool()));
-        p.start_successors();
-    }
-
-    /// Gives the G whose turn it is, unless the P's own may simply go first.
-    #[inline]
-    fn take_turn(&mut self, p: &mut OwnedP) -> Option<Runnable> {
-        let owes_global = std::mem::take(&mut self.owes_global);
-        match &self.turns {
-            None if owes_global => self.sched.global.injected.pop().inspect(|_| self.pass_slot(p)),
-            None => None,
-            Some(turns) => match turns.current {
-                Turn::Successors if !owes_global => self.pop_successor(p),
-                Turn::Late if !owes_global && p.batch_left() > 0 => p.shared().pop(),
-                _ => None,
-            }
-            .or_else(|| self.take_next_turn(p)),
-        }
-    }
-
-    #[inline(never)]
-    fn take_next_turn(&mut self, p: &mut OwnedP) -> Option<Runnable> {
-        let mut turns = self.turns.take()?;
-        let global = &self.sched.global;
-        let has_credit = turns.end_turn(self.clock.now());
-        let (turn, g) = if has_credit && let Some(g) = global.injected.pop() {
-            (Turn::Injected, g)
-        } else if has_credit && let Some(g) = self.pop_successor(p) {
-            (Turn::Successors, g)
-        } else {
-            // With the late queue empty, Gs from outside need no credit.
-            (Turn::Late, self.pop_late(p, turns.batch_size).or_else(|| global.injected.pop())?)
-        };
-        if turn != Turn::Successors {
-            self.pass_slot(p);
-        }
-        turns.current = turn;
-        self.turns = Some(turns);
-        Some(g)
-    }
-
-    fn pop_late(&mut self, p: &mut OwnedP, batch_size: usize) -> Option<Runnable> {
-        let global = &self.sched.global;
-        let batch_size = batch_size.min(self.share_of(global.late.len()));
-        let has_successors = p.has_only_successors() && p.shared().queued() > 0;
-        if p.batch_left() == 0 && batch_size > 1 && !has_successors {
-            p.spill_all(global);
-            global.late.take(batch_size, |gs| p.extend(gs));
-            p.end_batch();
-            p.start_successors();
-            // While they were in transit no other M could see these Gs.
-            self.sched.notify();
-        }
-        (p.batch_left() > 0).then(|| p.shared().pop()).flatten().or_else(|| global.late.pop())
-    }
-
     /// Twice this P's part of `len` Gs. The others can still steal, and larger batches are cheaper.
     fn share_of(&self, len: usize) -> usize {
         (2 * len).div_ceil(self.sched.idle.busy_ps().max(1)).min(HALF)
@@ -259,11 +209,6 @@ impl<'s, C: Clock> Search<'s, C> {
     fn pass_slot(&mut self, p: &mut OwnedP) {
         p.clear_slot(&self.sched.global);
         self.lifo_run = 0;
-    }
-
-    #[inline]
-    fn pop_successor(&mut self, p: &mut OwnedP) -> Option<Runnable> {
-        if p.has_only_successors() { self.pop_local(p) } else { p.shared().take_next() }
     }
 
     #[inline]
@@ -292,7 +237,7 @@ impl<'s, C: Clock> Search<'s, C> {
         loop {
             if sched.global.late.len() > 0 {
                 self.start_turns(p);
-                if let Some(g) = self.take_next_turn(p) {
+                if let Some(g) = self.take_turn(p, true) {
                     return Some(Work::Poll(g));
                 }
             }
