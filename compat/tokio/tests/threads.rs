@@ -12,6 +12,8 @@ use tokio::task::{block_in_place, spawn_blocking, yield_now};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
+type Call = Box<dyn FnOnce() + Send>;
+
 fn runtime(workers: usize, bound: usize) -> Runtime {
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(workers).max_blocking_threads(bound).build().unwrap()
@@ -19,7 +21,7 @@ fn runtime(workers: usize, bound: usize) -> Runtime {
 
 /// Starts 40 calls in each of the ways, one way after the other. Gives the threads that they get
 /// while none of them ends.
-fn threads_for(ways: &[fn(Box<dyn FnOnce() + Send>)]) -> usize {
+fn threads_for(ways: &[fn(Call)]) -> usize {
     let (rt, gate) = (runtime(2, 4), Arc::new(Mutex::new(())));
     let (closed, _entered) = (gate.lock().unwrap(), rt.enter());
     let (began, beginnings) = mpsc::channel();
@@ -46,15 +48,15 @@ fn threads_for(ways: &[fn(Box<dyn FnOnce() + Send>)]) -> usize {
     threads.len()
 }
 
-fn as_job(call: Box<dyn FnOnce() + Send>) {
+fn as_job(call: Call) {
     spawn_blocking(call);
 }
 
-fn in_place(call: Box<dyn FnOnce() + Send>) {
+fn in_place(call: Call) {
     tokio::spawn(async { block_in_place(call) });
 }
 
-fn undeclared(call: Box<dyn FnOnce() + Send>) {
+fn undeclared(call: Call) {
     tokio::spawn(async { call() });
 }
 
