@@ -5,7 +5,8 @@
 //! in four times the memory. So late Gs get at least half of the time, and earn the other half as
 //! *credit*. That is spent on Gs from outside, and on *successors*: those that the G before has
 //! spawned or woken. A G that yields, or that a timer or a socket wakes, is no successor, or the
-//! same few would run again and again.
+//! same few would run again and again. Only where polls are tiny do those count too: moving such a G
+//! to another core costs several polls, so it may have several while it is here.
 //!
 //! The halves are of time, not of polls, since a poll may take any time.
 
@@ -38,12 +39,14 @@ pub(super) struct Turns {
     since: Nanos,
     credit: i64,
     batch_size: usize,
+    /// The last late turn was a batch, which emptied the ring, and another would fit.
+    are_polls_tiny: bool,
 }
 
 impl Turns {
     fn new(now: Nanos, has_credit: bool) -> Self {
         let credit = if has_credit { MOST_CREDIT } else { 0 };
-        Self { current: Turn::Injected, since: now, credit, batch_size: 1 }
+        Self { current: Turn::Injected, since: now, credit, batch_size: 1, are_polls_tiny: false }
     }
 
     /// Ends the current turn. Tells whether the next may go to a G that is not late.
@@ -52,6 +55,7 @@ impl Turns {
         if self.current == Turn::Late {
             self.credit = self.credit.min(MOST_CREDIT) + lasted as i64;
             let fits = self.batch_size as Nanos * BATCH_TIME / lasted.max(1);
+            self.are_polls_tiny = self.batch_size > 1 && fits > 1;
             self.batch_size = (fits as usize).clamp(1, HALF.min(2 * self.batch_size));
         } else {
             self.credit -= lasted as i64;
@@ -71,8 +75,9 @@ impl<C: Clock> Search<'_, C> {
     /// `None` if no G is late any more.
     #[inline]
     pub(super) fn take_turn(&mut self, p: &mut OwnedP, is_turn_over: bool) -> Option<Runnable> {
-        let same_turn = match self.turns.as_ref()?.current {
-            Turn::Successors if !is_turn_over => self.pop_successor(p),
+        let turns = self.turns.as_ref()?;
+        let same_turn = match turns.current {
+            Turn::Successors if !is_turn_over => self.pop_successor(p, turns.are_polls_tiny),
             Turn::Late if !is_turn_over && p.batch_left() > 0 => p.shared().pop(),
             _ => None,
         };
@@ -86,7 +91,7 @@ impl<C: Clock> Search<'_, C> {
         let has_credit = turns.end_turn(self.clock.now());
         let (turn, g) = if has_credit && let Some(g) = global.injected.pop() {
             (Turn::Injected, g)
-        } else if has_credit && let Some(g) = self.pop_successor(p) {
+        } else if has_credit && let Some(g) = self.pop_successor(p, turns.are_polls_tiny) {
             (Turn::Successors, g)
         } else {
             // With the late queue empty, Gs from outside need no credit.
@@ -116,7 +121,11 @@ impl<C: Clock> Search<'_, C> {
     }
 
     #[inline]
-    fn pop_successor(&mut self, p: &mut OwnedP) -> Option<Runnable> {
-        if p.has_only_successors() { self.pop_local(p) } else { p.shared().take_next() }
+    fn pop_successor(&mut self, p: &mut OwnedP, are_polls_tiny: bool) -> Option<Runnable> {
+        if p.has_only_successors() || are_polls_tiny && p.batch_left() == 0 {
+            self.pop_local(p)
+        } else {
+            p.shared().take_next()
+        }
     }
 }
