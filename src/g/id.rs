@@ -88,7 +88,7 @@ pub(super) fn is_exiting() -> bool {
 
 /// Whether the running task has noted a wake.
 #[inline]
-pub(super) fn woke_itself() -> bool {
+pub(crate) fn woke_itself() -> bool {
     CURRENT.with(Cell::get) & WOKE_ITSELF != 0
 }
 

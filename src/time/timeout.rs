@@ -8,7 +8,8 @@ use pin_project_lite::pin_project;
 
 use super::error::Elapsed;
 use super::{Instant, Sleep, sleep, sleep_until};
-use crate::g::budget;
+use crate::g::{self, budget};
+use crate::runtime::context;
 
 /// Gives `future`'s output, or [`Elapsed`] once `duration` has passed, counted from this call.
 ///
@@ -65,12 +66,12 @@ impl<F: Future> Future for Timeout<F> {
 /// Polls `future`, and then its deadline if it is not ready.
 #[inline]
 pub(super) fn poll_with_deadline<F: Future>(
-    future: Pin<&mut F>,
+    mut future: Pin<&mut F>,
     cx: &mut Context<'_>,
     poll_deadline: impl FnOnce(&Waker) -> Poll<()>,
 ) -> Poll<Result<F::Output, Elapsed>> {
     let had_budget = budget::has_remaining();
-    if let Poll::Ready(output) = future.poll(cx) {
+    if let Poll::Ready(output) = future.as_mut().poll(cx) {
         return Poll::Ready(Ok(output));
     }
     // A future that spends the whole budget on each poll must still time out.
@@ -78,6 +79,21 @@ pub(super) fn poll_with_deadline<F: Future>(
         ready!(budget::poll_allowance(cx));
     }
     ready!(poll_deadline(cx.waker()));
+    if may_have_missed_a_reply()
+        && let Poll::Ready(output) = future.poll(cx)
+    {
+        return Poll::Ready(Ok(output));
+    }
     budget::spend();
     Poll::Ready(Err(Elapsed(())))
+}
+
+/// Another thread may have delivered a reply and fired the timer, both since the future was polled.
+/// One that has yielded is not waiting, and another poll would only put the timeout off.
+#[cold]
+fn may_have_missed_a_reply() -> bool {
+    !g::woke_itself()
+        && context::entered().is_some_and(|current| {
+            !current.sched().is_current_thread() && current.sched().driver.has_sockets()
+        })
 }
